@@ -1,0 +1,1 @@
+"""Eyecatch: a workbench for click models that see what shoppers see."""

@@ -1,0 +1,20 @@
+"""The errors that Eyecatch raises on purpose."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class EyecatchError(Exception):
+    """A mistake that the user can mend. Its first line names the cause, and the rest the fix."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(f"{cause}\n{fix}" if fix else cause)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest of `choices`, or else lists the first few."""
+    choices = list(choices)
+    if nearest := get_close_matches(word, choices, n=1):
+        return f'Did you mean "{nearest[0]}"?'
+    more = ", ..." if len(choices) > 20 else "."
+    return f"Choose from: {', '.join(choices[:20])}{more}" if choices else ""

@@ -1,0 +1,26 @@
+"""Choosing the device and the precision to compute in."""
+
+import torch
+
+from eyecatch.errors import EyecatchError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """Resolve "auto", "cpu", "cuda" or "cuda:N". "auto" is the GPU when there is one."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise EyecatchError(
+            f'device "{name}" was asked for, but PyTorch sees {torch.cuda.device_count()} GPUs.',
+            "Leave the device at auto, or install a CUDA build of PyTorch.",
+        )
+    return device
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    """Whether the device multiplies bf16 natively. Emulated, it is slower than fp32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

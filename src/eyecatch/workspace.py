@@ -1,0 +1,125 @@
+"""The folder that holds all datasets and runs, and how things get into it whole or not at all."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+
+from eyecatch.errors import EyecatchError
+
+FORMAT = 1
+MAX_FOLDER_NAME = 240
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where things are stored. Nothing is created until something is written."""
+
+    root: Path
+
+    @classmethod
+    def locate(cls, folder: str | os.PathLike[str] | None = None) -> "Workspace":
+        """Use `folder`, else `$EYECATCH_WORKSPACE`, else `./eyecatch-workspace`."""
+        chosen = folder or os.environ.get("EYECATCH_WORKSPACE") or "eyecatch-workspace"
+        return cls(Path(chosen).expanduser().resolve())
+
+    @property
+    def datasets(self) -> Path:
+        return self.root / "datasets"
+
+    @property
+    def runs(self) -> Path:
+        return self.root / "runs"
+
+    @property
+    def images(self) -> Path:
+        return self.root / "images"
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """Lend an empty folder, and clear away those that killed processes left behind."""
+        parent = self.root / "scratch"
+        parent.mkdir(parents=True, exist_ok=True)
+        for leftover in parent.glob("*/"):
+            with suppress(Timeout), FileLock(leftover.with_suffix(".lock"), timeout=0):
+                _clear(leftover)
+        folder = parent / uuid.uuid4().hex
+        with FileLock(folder.with_suffix(".lock")):
+            try:
+                folder.mkdir()
+                yield folder
+            finally:
+                _clear(folder)
+
+    def discard(self, folder: Path) -> None:
+        """Remove a stored folder in one step, so that a kill never leaves half of it."""
+        with self.scratch() as scratch:
+            folder.rename(scratch / "discarded")
+
+
+def _clear(scratch: Path) -> None:
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.with_suffix(".lock").unlink(missing_ok=True)
+
+
+def folder_name(name: str) -> str:
+    """Turn any name into one harmless path component, so that `../x` stays text."""
+    if not name.strip() or not name.isprintable():
+        raise EyecatchError(f"{name!r} can't be a name.", "Use visible characters on one line.")
+    escaped = quote(name, safe="").replace(".", "%2E")
+    if len(escaped) > MAX_FOLDER_NAME:
+        raise EyecatchError(f'the name "{name[:40]}..." is too long.', "Use a shorter one.")
+    return escaped
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def publish(draft: Path, target: Path) -> None:
+    """Move a finished folder into place. Raises `OSError` if a full one is already there."""
+    for path in draft.rglob("*"):
+        _flush(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft.rename(target)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Lend a path to write to, which becomes `target` only if the block succeeds."""
+    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield draft
+        _flush(draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_record(path: Path, record: Mapping[str, Any]) -> None:
+    """Store a JSON record, with the number of the format that it is in."""
+    with replacing(path) as draft:
+        draft.write_text(json.dumps({"format": FORMAT, **record}, indent=2), encoding="utf-8")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """Read what `write_record` stored."""
+    record: dict[str, Any] = json.loads(path.read_bytes())
+    if (number := record.pop("format")) > FORMAT:
+        raise EyecatchError(
+            f"{path} is in format {number}, but this Eyecatch reads formats up to {FORMAT}.",
+            "Upgrade Eyecatch to open it.",
+        )
+    return record
