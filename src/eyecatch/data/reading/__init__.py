@@ -1,0 +1,23 @@
+"""The one reader of tables: delimited text, Parquet, JSON Lines and data frames.
+
+Cells are taken as they were written and converted, strictly, by their declared role. Whatever is
+ambiguous or malformed is an error that names its place.
+"""
+
+from eyecatch.data.reading.cells import Column, Role
+from eyecatch.data.reading.database import connect
+from eyecatch.data.reading.layout import Layout
+from eyecatch.data.reading.sources import Source, find_files
+from eyecatch.data.reading.table import Loaded, original_rows, read_table
+
+__all__ = [
+    "Column",
+    "Layout",
+    "Loaded",
+    "Role",
+    "Source",
+    "connect",
+    "find_files",
+    "original_rows",
+    "read_table",
+]

@@ -1,0 +1,52 @@
+"""The DuckDB connection, and the safe ways to put text into its SQL."""
+
+import glob
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import duckdb
+
+# DuckDB overshoots its limit, and Arrow, NumPy and the page cache need room beside it.
+MEMORY_SHARE = 0.25
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    """Open an empty database that spills to `scratch` and never reaches for the network."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    db = duckdb.connect(
+        config={
+            "temp_directory": str(scratch),
+            "memory_limit": f"{int(_memory() * MEMORY_SHARE)}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+        }
+    )
+    db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+    return db
+
+
+def _memory() -> int:
+    """The bytes that the machine has, or the container if that is less."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+def literal(text: str) -> str:
+    """Quote `text` as an SQL string."""
+    return "'" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    """Quote `texts` as an SQL list."""
+    return f"[{', '.join(map(literal, texts))}]"
+
+
+def path_literal(path: Path) -> str:
+    """Quote a path so that DuckDB sees no pattern, home folder or URL in it."""
+    return literal(glob.escape(str(path.absolute())))

@@ -1,0 +1,76 @@
+"""Numbers, with either decimal mark and with separators between thousands."""
+
+from eyecatch.data.reading.cells import MISSING, Cells
+from eyecatch.data.reading.database import literal, literals
+from eyecatch.data.reading.delimited import Delimited
+
+NO_NUMBER = (
+    *sorted({word.lower() for word in MISSING}),
+    *("none", "n.a.", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?", "#div/0!"),
+    *(sign + word for sign in ("", "+", "-") for word in ("inf", "infinity", "nan")),
+)
+SPACERS = r"\pZ'\x{2019}"
+
+
+def _pattern(mark: str, other: str) -> str:
+    # Groups of two are for lakhs and crores.
+    grouped = rf"[1-9]\d{{0,2}}([{other}{SPACERS}]\d{{3}})+|[1-9]\d?(,\d\d)+,\d{{3}}"
+    return rf"[-+]?((\d+|{grouped})([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?"
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def number(cells: Cells) -> str:
+    """SQL for the cells as finite doubles."""
+    raw = cells.raw
+    value = f"TRY_CAST({raw} AS DOUBLE)"
+    if not (cells.is_numeric or cells.type == "boolean" or _is_plain(cells)):
+        value = _written_number(cells)
+    return f"CASE WHEN isfinite({value}) THEN {value} END"
+
+
+def _may_group_with_points(cells: Cells) -> bool:
+    """Whether 1.234 may mean 1234: spreadsheets use semicolons where commas are decimal."""
+    return isinstance(cells.part, Delimited) and cells.part.separator == ";"
+
+
+def _is_plain(cells: Cells) -> bool:
+    decimal, raw = cells.part.layout.decimal, cells.raw
+    if cells.type != "varchar" or decimal == "," or (not decimal and _may_group_with_points(cells)):
+        return False
+    # DuckDB would read 1_2 as twelve.
+    return not cells.first(f"{raw} != '' AND (TRY_CAST({raw} AS DOUBLE) IS NULL OR '_' IN {raw})")
+
+
+def _written_number(cells: Cells) -> str:
+    text = f"replace({cells.text}, '\N{MINUS SIGN}', '-')"
+    fits = {mark: f"({text} SIMILAR TO {literal(pattern)})" for mark, pattern in PATTERNS.items()}
+    cells.refuse(
+        f"NOT ({fits['.']} OR {fits[',']} OR lower({text}) IN {literals(NO_NUMBER)})",
+        "is numeric, but holds {}.",
+        f'Leave only the number, with no unit, or list "{cells.column.name}" under categorical.',
+    )
+    mark = _decimal_mark(cells, text, fits)
+    other = "," if mark == "." else "."
+    cells.refuse(
+        f"{fits[other]} AND NOT {fits[mark]}",
+        f'has "{mark}" as its decimal mark, but holds {{}}.',
+        'Write all its numbers in one way, and check "decimal" in the spec.',
+    )
+    digits = f"regexp_replace({text}, {literal(f'[{other}{SPACERS}]')}, '', 'g')"
+    return f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE)"
+
+
+def _decimal_mark(cells: Cells, text: str, fits: dict[str, str]) -> str:
+    if declared := cells.part.layout.decimal:
+        return declared
+    if telling := cells.first(f"{fits['.']} != {fits[',']}"):
+        return "." if cells.first(f"rowid = {telling.row} AND {fits['.']}") else ","
+    doubtful = "[.,]" if _may_group_with_points(cells) else ","
+    cells.refuse(
+        f"{fits['.']} AND regexp_matches({text}, '{doubtful}')",
+        "holds {}, and no row shows whether that is a fraction or thousands.",
+        'Name the decimal mark in the spec: decimal = "." or decimal = ",".',
+    )
+    return "."

@@ -1,0 +1,114 @@
+"""Each role's conversion: it checks a column's cells, and returns the SQL for their values."""
+
+from collections.abc import Callable, Mapping
+
+from eyecatch.data.reading.cells import FRACTION_TYPES, MISSING, Cells, Role
+from eyecatch.data.reading.database import literal, literals
+from eyecatch.data.reading.numbers import number
+from eyecatch.data.reading.times import time
+from eyecatch.errors import EyecatchError
+
+NESTED_TYPES = {"list", "array", "struct", "map", "union"}
+EXACT_BITS = {"float": 24, "double": 53}
+LABELS = {
+    **dict.fromkeys(("1", "+1", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
+    "-1": -1,
+}
+SPLITS = {
+    **dict.fromkeys(("train", "training"), 0),
+    **dict.fromkeys(("valid", "validation", "validate", "val", "dev", "eval"), 1),
+    **dict.fromkeys(("test", "testing", "holdout"), 2),
+}
+
+
+def _text(cells: Cells) -> str:
+    return cells.text
+
+
+def _id(cells: Cells) -> str:
+    if cells.type not in FRACTION_TYPES:
+        return cells.text
+    raw = cells.raw
+    if bits := EXACT_BITS.get(cells.type):
+        cells.refuse(
+            f"isfinite({raw}) AND abs({raw}) >= {2**bits}",
+            "holds the id {} as a floating-point number, which has lost its last digits.",
+            "Export the column as text or as integers.",
+        )
+    return _without_fraction(cells)
+
+
+def _without_fraction(cells: Cells) -> str:
+    raw = cells.raw
+    return f"""CASE WHEN isfinite({raw}::DOUBLE) THEN coalesce(
+        CASE WHEN {raw} = floor({raw}) THEN TRY_CAST({raw} AS HUGEINT)::VARCHAR END, {raw}::VARCHAR)
+        END"""
+
+
+def _category(cells: Cells) -> str:
+    """Numbers and truth values are spelled one way, whichever program wrote the file."""
+    if cells.type in FRACTION_TYPES:
+        return _without_fraction(cells)
+    text = cells.text
+    return rf"""CASE WHEN {text} IN {literals(MISSING)} THEN NULL
+        WHEN {text} IN ('True', 'TRUE', 'False', 'FALSE') THEN lower({text})
+        WHEN suffix({text}, '.0') AND {text} SIMILAR TO '-?\d+\.0' THEN {text}[:-3] ELSE {text} END"""
+
+
+def _look_up(cells: Cells, codes: Mapping[str, int], problem: str, fix: str) -> dict[str, int]:
+    """Map each spelling that the column holds to its code."""
+    word = rf"regexp_replace(lower({cells.text}), '(\d)[.,]0+$', '\1')"
+    query = f"""SELECT {cells.raw}::VARCHAR, {word}, {cells.text} IN {literals(MISSING)}
+        FROM (SELECT DISTINCT {cells.raw} FROM staged) WHERE {cells.text} IS NOT NULL LIMIT 1000"""
+    found = {raw: word for raw, word, missing in cells.db.sql(query).fetchall() if not missing}
+    if not set(found.values()) <= set(codes):
+        known = f"{word} IN {literals(codes)} OR {cells.text} IN {literals(MISSING)}"
+        cells.refuse(f"NOT ({known})", problem, fix)
+    return {raw: codes[word] for raw, word in found.items()}
+
+
+def _case(cells: Cells, codes: Mapping[str, int]) -> str:
+    cases = " ".join(f"WHEN {literal(raw)} THEN {code}" for raw, code in codes.items())
+    return f"CASE {cells.raw}::VARCHAR {cases} END" if codes else "NULL"
+
+
+def _label(cells: Cells) -> str:
+    fix = (
+        "Labels are 0/1, -1/1, true/false or yes/no. "
+        "For ratings or counts, set positive_from to the lowest value that is a positive."
+    )
+    codes = _look_up(cells, LABELS, "is the label, but holds {}.", fix)
+    if {-1, 0} <= set(codes.values()):
+        cells.refuse(f"{_case(cells, codes)} = -1", "is the label, but holds both 0 and {}.", fix)
+    return _case(cells, {raw: max(code, 0) for raw, code in codes.items()})
+
+
+def _split(cells: Cells) -> str:
+    problem, fix = "is the split, but holds {}.", "Use train, valid and test."
+    return _case(cells, _look_up(cells, SPLITS, problem, fix))
+
+
+CONVERSIONS: dict[Role, tuple[str, Callable[[Cells], str]]] = {
+    Role.ID: ("VARCHAR", _id),
+    Role.CATEGORY: ("VARCHAR", _category),
+    Role.NUMBER: ("DOUBLE", number),
+    Role.TIME: ("BIGINT", time),
+    Role.LABEL: ("TINYINT", _label),
+    Role.SPLIT: ("TINYINT", _split),
+    Role.TEXT: ("VARCHAR", _text),
+}
+
+
+def sql_type(role: Role) -> str:
+    return CONVERSIONS[role][0]
+
+
+def convert(cells: Cells) -> str:
+    """Check the cells against their role, and return the SQL for their values."""
+    if cells.type in NESTED_TYPES:
+        raise EyecatchError(
+            f'{cells.part.name}: column "{cells.column.name}" holds a {cells.type} in each row.',
+            "Give it one value a row, or leave it out of the spec.",
+        )
+    return CONVERSIONS[cells.column.role][1](cells)
