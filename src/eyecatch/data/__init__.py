@@ -1,0 +1,34 @@
+"""From a spec to a stored dataset, and from there to batches.
+
+`preparing` turns files into fixed-width rows, once. All the rest only maps what it wrote.
+Nothing here imports torch until the first batch is made.
+"""
+
+from eyecatch.data.columns import CategoricalColumn, NumericColumn
+from eyecatch.data.dataset import Dataset
+from eyecatch.data.featurizer import Catalogue, Featurizer
+from eyecatch.data.raw_features import RawFeatures
+from eyecatch.data.registry import add_dataset, list_datasets, open_dataset, remove_dataset
+from eyecatch.data.spec import Spec
+from eyecatch.data.split import Loader, Split
+from eyecatch.data.summary import Coverage, Summary
+from eyecatch.data.vocabulary import Vocabulary
+
+__all__ = [
+    "Catalogue",
+    "CategoricalColumn",
+    "Coverage",
+    "Dataset",
+    "Featurizer",
+    "Loader",
+    "NumericColumn",
+    "RawFeatures",
+    "Spec",
+    "Split",
+    "Summary",
+    "Vocabulary",
+    "add_dataset",
+    "list_datasets",
+    "open_dataset",
+    "remove_dataset",
+]

@@ -1,0 +1,99 @@
+"""The summary's warnings: what is allowed, but may not be what the user meant."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.spec import Spec
+from eyecatch.data.split import SPLITS
+from eyecatch.data.summary import Summary
+
+LOW_MATCH = 0.8
+SUSPICIOUS_AUC = 0.9
+MOSTLY = 0.9
+NOTABLE_SHORTFALL = 0.01
+
+
+def find_warnings(spec: Spec, summary: Summary, featurizer: Featurizer) -> list[str]:
+    """Return sentences that each say what was found, and what to do about it."""
+    return [
+        *_about_joins(spec, summary),
+        *_about_splits(spec, summary),
+        *_about_features(spec, summary, featurizer),
+        *_about_negatives(spec, summary),
+    ]
+
+
+def _about_joins(spec: Spec, summary: Summary) -> Iterator[str]:
+    for match, what in (
+        (summary.user_table, "users in the events are in the user table"),
+        (summary.item_table, "items in the events are in the item table"),
+        (summary.images, "items in the events have an image"),
+    ):
+        if match and match.matched < LOW_MATCH * match.total:
+            yield (
+                f"Only {match.matched:,} of the {match.total:,} {what}. "
+                "If more should, check that the ids are spelled alike."
+            )
+    if (images := summary.images) and images.unreadable:
+        yield (
+            f"Images that can't be read: {images.unreadable:,}, such as "
+            f"{images.unreadable_files[0]}. Their items go without."
+        )
+    for text in filter(None, [spec.users.text, spec.items.text]):
+        yield f'The text in "{text}" is stored, but no model uses it yet.'
+
+
+def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:
+    for name in SPLITS[1:]:
+        if summary.splits[name].click_rate in (0, 1):
+            yield f"All rows of the {name} split have one label, so its AUC is undefined."
+    for earlier, later in pairwise(SPLITS):
+        end, start = summary.splits[earlier].last_time, summary.splits[later].first_time
+        if end and start and start < end:
+            yield (
+                f"The {later} split starts before the {earlier} split ends, so its scores may be "
+                "better than those on future events. Split by time to be sure."
+            )
+    if spec.events.has_histories and not spec.events.time:
+        yield (
+            "With no time column, rows to be scored get their users' latest histories. "
+            "Scores of this dataset's own rows would then see their own clicks."
+        )
+
+
+def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Iterator[str]:
+    for name, auc in summary.feature_auc.items():
+        if auc >= SUSPICIOUS_AUC:
+            yield (
+                f'"{name}" alone predicts the label with AUC {auc:.3f}. '
+                "Check that it is known before the click."
+            )
+    idle = [column.name for column in featurizer.categorical if (column.counts > 0).sum() < 2]
+    idle += [column.name for column in featurizer.numeric if not column.spread]
+    for name in idle:
+        if summary.splits["train"].coverage[name].missing in (0, 1):
+            yield f'"{name}" is constant or empty in training, so it can be left out.'
+    for column in featurizer.categorical:
+        if (unknown := summary.splits["valid"].coverage[column.name].unknown) > MOSTLY:
+            yield (
+                f'{unknown:.0%} of validation rows have a "{column.name}" that training never saw. '
+                "If it is a row's id or a time, leave it out."
+            )
+
+
+def _about_negatives(spec: Spec, summary: Summary) -> Iterator[str]:
+    events = spec.events
+    if events.label:
+        return
+    if events.features:
+        yield (
+            "A sampled negative has the event columns of its positive. "
+            "If one describes the item, as a price does, move it to [items]."
+        )
+    shortfall = 1 - (1 / summary.splits["train"].click_rate - 1) / events.negatives
+    if shortfall > NOTABLE_SHORTFALL:
+        yield (
+            f"{shortfall:.0%} of training positives have no negative, "
+            "because their users liked every item that existed at the time."
+        )

@@ -1,0 +1,92 @@
+"""Reads, fits and encodes the feature columns of any table: events, users or items."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from eyecatch.data.columns import Columns, NumericColumn
+from eyecatch.data.preparing.queries import Database, one_row, stream
+from eyecatch.data.reading import Column, Role
+from eyecatch.data.spec import FeatureTable
+from eyecatch.data.storage import Rows, write_table
+from eyecatch.data.vocabulary import MISSING, UNKNOWN, Vocabulary
+
+SAMPLED_ROWS = 100_000
+
+
+def feature_columns(table: FeatureTable) -> list[Column]:
+    """List a table's features, under the aliases `c0`, `c1`... and `n0`, `n1`..."""
+    return [
+        *(Column(f"c{i}", name, Role.CATEGORY) for i, name in enumerate(table.categorical)),
+        *(Column(f"n{i}", name, Role.NUMBER) for i, name in enumerate(table.numeric)),
+    ]
+
+
+def write_vocabulary(db: Database, vocabulary: Vocabulary, texts: str) -> None:
+    """Number the distinct results of the query `texts`, sorted so that row order has no say."""
+    query = f"SELECT DISTINCT t.text FROM ({texts}) t(text) WHERE t.text IS NOT NULL ORDER BY 1"
+    write_table(vocabulary.path, stream(db, query))
+
+
+def fit_columns(
+    db: Database,
+    table: FeatureTable,
+    training: str,
+    key: str,
+    folder: Path,
+    name_of: Callable[[str], str] = str,
+) -> None:
+    """Fit vocabularies and scaling on the rows of the query `training`, and store them.
+
+    `key` is a column that, with the numbers, tells most rows apart. It picks the sample that is
+    scaled on, which is then the same in any row order.
+    """
+    numeric = []
+    if aliases := [f"n{i}" for i in range(len(table.numeric))]:
+        ranges = ", ".join(f"coalesce(max({alias}) / 2 - min({alias}) / 2, 0)" for alias in aliases)
+        rows, *extents = one_row(db, f"SELECT count(*), {ranges} FROM ({training})")
+        listed = ", ".join(aliases)
+        sampled = f"hash(t.{key}, {listed}) % {rows // SAMPLED_ROWS + 1} = 0"
+        sample = stream(db, f"SELECT {listed} FROM ({training}) t WHERE {sampled}").read_all()
+        numeric = [
+            NumericColumn.fit(name_of(name), values.to_numpy(), extent)
+            for name, values, extent in zip(table.numeric, sample, extents, strict=True)
+        ]
+    columns = Columns.create(folder, [name_of(name) for name in table.categorical], numeric)
+    for i, column in enumerate(columns.categorical):
+        write_vocabulary(db, column.values, f"SELECT c{i} FROM ({training})")
+
+
+class Encoding:
+    """Builds a query that turns the text of the table `e` into integers."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.selects: list[str] = []
+        self.joins: list[str] = []
+
+    def look_up(self, alias: str, vocabulary: Vocabulary, blank: int) -> None:
+        """Select the index of `alias`: `UNKNOWN` if the vocabulary lacks it, or else `blank`."""
+        known = f"known_{alias}"
+        self.db.register(known, vocabulary.table())
+        self.joins.append(f"LEFT JOIN {known} ON {known}.text = e.{alias}")
+        fallback = f"if(e.{alias} IS NULL, {blank}, {UNKNOWN})"
+        self.selects.append(f'coalesce({known}.index, {fallback}) AS "{alias}"')
+
+    def add_features(self, columns: Columns) -> None:
+        for i, column in enumerate(columns.categorical):
+            self.look_up(f"c{i}", column.values, blank=MISSING)
+        self.selects += [f"e.n{i}" for i in range(len(columns.numeric))]
+
+    def query(self, table: str) -> str:
+        return f"SELECT {', '.join(self.selects)} FROM {table} e {' '.join(self.joins)}"
+
+
+def fill_features(rows: Rows, batch: pa.RecordBatch, columns: Columns) -> None:
+    """Set the fields `categorical` and `numeric` from what `Encoding.add_features` selected."""
+    for i in range(len(columns.categorical)):
+        rows["categorical"][:, i] = batch[f"c{i}"].to_numpy()
+    for i, column in enumerate(columns.numeric):
+        rows["numeric"][:, i] = column.scale(np.asarray(batch[f"n{i}"], np.float64))

@@ -1,0 +1,99 @@
+"""How well each feature alone predicts the label. One that does it too well is a leak."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.spec import EventsSpec
+from eyecatch.data.split import Split
+from eyecatch.data.storage import Rows
+from eyecatch.errors import EyecatchError
+from eyecatch.hashing import key_of, random_bits, random_uniform
+
+NEAR_PERFECT = 0.98
+SAMPLED_ROWS = 100_000
+FEWEST_OF_A_CLASS = 15
+MOST_BINS = 256
+ROWS_PER_BIN = 8
+
+
+def check_features(train: Split, valid: Split, events: EventsSpec, name: str) -> dict[str, float]:
+    """Return each column's AUC, and refuse a feature that is near-perfect on enough rows.
+
+    Each value, or each range of numbers, is scored by its click rate in some rows and judged on
+    others. So a unique id scores 0.5, and a number that leaks at both of its ends still shows.
+    """
+    fitted, judged = _sample(train.rows), _sample(valid.rows)
+    if _rarer_class(judged) < FEWEST_OF_A_CLASS:
+        pooled = np.concatenate([fitted, judged])
+        half = random_bits(key_of("halves"), np.arange(len(pooled))) % 2 == 0
+        fitted, judged = pooled[half], pooled[~half]
+    if not _rarer_class(judged) or not _rarer_class(fitted):
+        return {}
+    featurizer = train.featurizer
+    groups = _groups(featurizer, np.concatenate([fitted, judged]))
+    aucs = {
+        column: _auc(values[: len(fitted)], fitted["label"], values[len(fitted) :], judged["label"])
+        for column, values in groups.items()
+    }
+    # An id can't be an outcome, so it is never refused.
+    exempt = {*events.allow_leaks, *(catalogue.name for catalogue in featurizer.catalogues)}
+    leaks = [column for column, auc in aucs.items() if auc >= NEAR_PERFECT and column not in exempt]
+    if leaks and _rarer_class(judged) >= FEWEST_OF_A_CLASS:
+        listed = ", ".join(f'"{column}"' for column in leaks)
+        raise EyecatchError(
+            f"{name}: {listed} alone predicts the label almost perfectly "
+            f"(AUC {min(aucs[column] for column in leaks):.3f}), so it is likely an outcome.",
+            "Remove it from the features. If it really is known before the click, "
+            f"set allow_leaks = [{listed}] under [events].",
+        )
+    return aucs
+
+
+def _sample(rows: Rows) -> Rows:
+    """Take one row at random from each stretch: a fixed stride could land on one class only."""
+    stride = -(-len(rows) // SAMPLED_ROWS)
+    starts = np.arange(len(rows) // stride) * stride
+    within = random_uniform(key_of("sample"), starts) * stride
+    return np.asarray(rows).take(starts + within.astype(np.int64))
+
+
+def _rarer_class(rows: Rows) -> int:
+    clicks = int(np.count_nonzero(rows["label"]))
+    return min(clicks, len(rows) - clicks)
+
+
+def _groups(featurizer: Featurizer, rows: Rows) -> dict[str, NDArray[np.integer]]:
+    """Number each column's values. Numbers are binned, and missing ones get a bin of their own."""
+    categorical, numeric = featurizer.features(rows)
+    groups = {each.name: each.rows[rows[each.role]] for each in featurizer.catalogues}
+    names = [column.name for column in featurizer.categorical]
+    found: dict[str, NDArray[np.integer]] = {
+        **groups,
+        **dict(zip(names, categorical.T, strict=True)),
+    }
+    stride = max(len(rows) // MOST_BINS, ROWS_PER_BIN)
+    for column, values in zip(featurizer.numeric, numeric.T, strict=True):
+        missing = np.isnan(values)
+        edges = np.unique(np.sort(values[~missing])[::stride])
+        # A value that repeats, as the 0 of a dwell time does, is kept apart from its neighbours.
+        bins = edges.searchsorted(values, "left") + edges.searchsorted(values, "right")
+        repeats = np.bincount(bins)[bins] > 1
+        found[column.name] = np.where(missing, 0, bins + 1 + ((bins % 2 == 1) & ~repeats))
+    return found
+
+
+def _auc(
+    fitted: NDArray[np.integer],
+    fitted_labels: NDArray[np.int8],
+    judged: NDArray[np.integer],
+    judged_labels: NDArray[np.int8],
+) -> float:
+    size = int(max(fitted.max(), judged.max())) + 1
+    # One row's worth of the overall rate gives an unseen group a middling score.
+    clicks = np.bincount(fitted, fitted_labels, size) + fitted_labels.mean()
+    rates = clicks / (np.bincount(fitted, minlength=size) + 1)
+    _, ranks = np.unique(rates[judged], return_inverse=True)
+    positives, negatives = np.bincount(ranks, judged_labels), np.bincount(ranks, 1 - judged_labels)
+    beaten = negatives.cumsum() - negatives / 2
+    return float(positives @ beaten / (positives.sum() * negatives.sum()))

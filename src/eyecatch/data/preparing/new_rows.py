@@ -1,0 +1,114 @@
+"""Rows to score or to evaluate, prepared by the code that prepared the dataset's own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+from pyarrow.compute import if_else
+
+from eyecatch.data.dataset import Dataset
+from eyecatch.data.preparing.events import event_columns
+from eyecatch.data.preparing.negatives import sampler_for_new_rows
+from eyecatch.data.preparing.queries import stream
+from eyecatch.data.preparing.rows import encode_events, write_rows
+from eyecatch.data.preparing.side_tables import open_cells
+from eyecatch.data.preparing.tally import Tally
+from eyecatch.data.raw_features import RawFeatures
+from eyecatch.data.reading import Column, Role, Source, connect, original_rows, read_table
+from eyecatch.data.split import Split
+from eyecatch.data.storage import open_rows
+from eyecatch.data.summary import Coverage
+from eyecatch.errors import EyecatchError, suggest
+
+LATEST = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class NewRows:
+    """An input's rows, in its order. Each sampled negative follows its positive."""
+
+    split: Split
+    kept: pa.Array | None
+    """The text of the column `keep`, for each row of `split`."""
+    original: Callable[[], pa.RecordBatchReader]
+    """Reads the input again, with all its columns as they were."""
+    _images: RawFeatures | None
+
+    @cached_property
+    def coverage(self) -> dict[str, Coverage]:
+        return Tally.of(self.split).coverage(self._images)
+
+
+@contextmanager
+def read_new_rows(
+    dataset: Dataset, source: Source, *, labelled: bool, keep: str | None, scratch: Path
+) -> Iterator[NewRows]:
+    """Do the work of `Dataset.read`."""
+    events, featurizer = dataset.spec.events, dataset.featurizer
+    layout, histories = events.for_other_files(), dataset.train.histories
+    columns = event_columns(events, labelled=labelled, new=True)
+    if keep:
+        columns.append(Column("kept", keep, Role.TEXT, required=False))
+    scratch.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=scratch) as name, connect(folder := Path(name)) as db:
+        loaded = read_table(db, "loaded", source, layout, columns)
+        timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
+        selected = timed if events.time else f"*, {LATEST} AS time"
+        db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
+        encode_events(db, events, featurizer, dataset.folder, labelled=labelled)
+        sampler = None
+        if labelled and not events.label:
+            sampler = sampler_for_new_rows(db, events.negatives, dataset.folder, folder)
+        write_rows(
+            db,
+            folder / "rows.npy",
+            split=0,
+            order="e.row",
+            events=events,
+            featurizer=featurizer,
+            histories=histories,
+            sampler=sampler,
+        )
+        split = Split("new", open_rows(folder / "rows.npy"), featurizer, histories)
+        original = partial(original_rows, db, source, layout)
+        kept = None
+        if keep and "kept" in loaded.absent:
+            kept = _side_cells(dataset, split, keep, loaded.name, original().schema.names)
+        elif keep:
+            kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
+            kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
+        yield NewRows(split, kept.combine_chunks() if kept else None, original, dataset.images)
+
+
+def _side_cells(
+    dataset: Dataset, split: Split, keep: str, name: str, headers: list[str]
+) -> pa.ChunkedArray:
+    """Look up a column of the item table, or else of the user table, for each row."""
+    for catalogue in reversed(dataset.featurizer.catalogues):
+        cells = open_cells(catalogue, dataset.folder)
+        if keep in cells:
+            return cells[keep].take(np.array(split.rows[catalogue.role]))
+        headers = [*headers, *cells]
+    raise EyecatchError(
+        f'neither {name} nor a table of items or users has a column "{keep}".',
+        suggest(keep, headers),
+    )
+
+
+def _follow_negatives(
+    kept: pa.ChunkedArray, dataset: Dataset, split: Split, keep: str
+) -> pa.ChunkedArray:
+    """Give a negative its positive's cell, unless the column is about the item: it has its own."""
+    positive = split.rows["label"] == 1
+    kept = kept.take(positive.cumsum() - 1)
+    if items := dataset.featurizer.items:
+        ids = pa.chunked_array([pa.nulls(items.ids.first, pa.string()), *items.ids.texts.chunks])
+        cells = open_cells(items, dataset.folder) | {items.name: ids}
+        if keep in cells and keep not in dataset.spec.events.features:
+            return if_else(positive, kept, cells[keep].take(np.array(split.rows["item"])))
+    return kept

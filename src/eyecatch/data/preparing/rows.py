@@ -1,0 +1,115 @@
+"""Turns loaded events into stored rows: the same way at registration and for new rows."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.histories import Histories
+from eyecatch.data.preparing.events import label_of
+from eyecatch.data.preparing.features import Encoding, fill_features
+from eyecatch.data.preparing.negatives import NegativeSampler
+from eyecatch.data.preparing.queries import Database, spill, stream
+from eyecatch.data.spec import EventsSpec
+from eyecatch.data.split import row_type
+from eyecatch.data.storage import Rows, open_table, write_table, writing_array
+from eyecatch.data.vocabulary import UNKNOWN
+
+REQUESTS = "requests.arrow"
+
+
+def write_requests(db: Database, folder: Path) -> None:
+    """Store when each request began, which is where the histories of all its rows end."""
+    query = """
+        SELECT e.user, e.request, min(e.time) AS start FROM events e
+        WHERE e.user IS NOT NULL AND e.request IS NOT NULL GROUP BY ALL ORDER BY ALL
+    """
+    write_table(folder / REQUESTS, stream(db, query))
+
+
+def encode_events(
+    db: Database, events: EventsSpec, featurizer: Featurizer, folder: Path, *, labelled: bool
+) -> None:
+    """Create the table `encoded` from the view `events`. `folder` is the dataset's."""
+    encoding = Encoding(db)
+    cutoff = f"e.time - {events.delay}"
+    if events.request:
+        db.register("requests", open_table(folder / REQUESTS))
+        encoding.joins.append("LEFT JOIN requests r ON r.user = e.user AND r.request = e.request")
+        cutoff = f"least({cutoff}, r.start)"
+    encoding.selects += [
+        "e.row, e.split, e.time",
+        f"{cutoff} AS cutoff",
+        f"{label_of(events) if labelled else '0::TINYINT'} AS label",
+        f"{'e.user IS NULL' if events.user else 'true'} AS anonymous",
+    ]
+    if events.positive_from is not None:
+        encoding.selects.append(f"{'e.label' if labelled else 0}::FLOAT AS rating")
+    for role, catalogue in (("user", featurizer.users), ("item", featurizer.items)):
+        if catalogue:
+            encoding.look_up(role, catalogue.ids, blank=UNKNOWN)
+        else:
+            encoding.selects.append(f'{UNKNOWN} AS "{role}"')
+    encoding.add_features(featurizer.event_columns)
+    db.execute(f"CREATE TABLE encoded AS {encoding.query('events')}")
+
+
+def write_histories(db: Database, featurizer: Featurizer, folder: Path, scratch: Path) -> Histories:
+    """Store the positives of `encoded`, by user and time. Anonymous rows are nobody's history."""
+    wanted = f"e.label = 1 AND e.user != {UNKNOWN}" if featurizer.history_length else "false"
+    positives = f"FROM encoded e WHERE {wanted}"
+    order = "ORDER BY e.user, e.time, e.item"
+    spill(db, f"SELECT e.item AS items, e.time AS times {positives} {order}", folder)
+    users = spill(db, f"SELECT e.user, count(*) AS entries {positives} GROUP BY ALL", scratch)
+    offsets = np.zeros((featurizer.users.size if featurizer.users else 1) + 1, np.int64)
+    offsets[users["user"] + 1] = users["entries"]
+    np.save(folder / "offsets.npy", offsets.cumsum())
+    return Histories.open(folder)
+
+
+def time_order(events: EventsSpec) -> str:
+    """Return SQL that orders rows by time, and breaks ties by content, never by input order."""
+    content = ["e.label", "e.cutoff"]
+    content += ["e.rating"] * (events.positive_from is not None)
+    content += [f"c{i}" for i in range(len(events.categorical))]
+    content += [f"n{i}" for i in range(len(events.numeric))]
+    return f"e.time, e.user, e.item, hash({', '.join(content)})" if events.time else "e.time"
+
+
+def write_rows(
+    db: Database,
+    path: Path,
+    *,
+    split: int,
+    order: str,
+    events: EventsSpec,
+    featurizer: Featurizer,
+    histories: Histories,
+    sampler: NegativeSampler | None,
+) -> None:
+    """Store one split of `encoded`, with its histories cut and any negatives sampled."""
+    dtype = row_type(featurizer.event_columns, rated=events.positive_from is not None)
+    with writing_array(path, dtype) as append:
+        for rows in _read_rows(db, split, order, dtype, featurizer, histories):
+            append(sampler.interleave(rows, split) if sampler else rows)
+
+
+def _read_rows(
+    db: Database,
+    split: int,
+    order: str,
+    dtype: np.dtype[np.void],
+    featurizer: Featurizer,
+    histories: Histories,
+) -> Iterator[Rows]:
+    query = f'SELECT * EXCLUDE ("row", split) FROM encoded e WHERE split = {split} ORDER BY {order}'
+    for batch in stream(db, query):
+        rows = np.zeros(len(batch), dtype)
+        for name in set(batch.schema.names).intersection(dtype.names or ()):
+            rows[name] = np.asarray(batch[name])
+        fill_features(rows, batch, featurizer.event_columns)
+        rows["history_start"], rows["history_length"] = histories.cut(
+            batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
+        )
+        yield rows

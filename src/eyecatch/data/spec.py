@@ -1,0 +1,277 @@
+"""The spec: a TOML file that says where a dataset's files are and what their columns mean."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
+
+from eyecatch.data.reading import Layout
+from eyecatch.errors import EyecatchError, suggest
+from eyecatch.media import EncoderSettings
+from eyecatch.settings import Settings
+
+MICROSECONDS = {"s": 10**6, "m": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6}
+DURATION = re.compile(r"(\d{1,7}(?:\.\d+)?) ?([smhd])")
+
+Name = Annotated[str, Field(min_length=1)]
+Paths = Annotated[
+    list[str], BeforeValidator(lambda path: [path] if isinstance(path, str) else path)
+]
+
+
+class SplitPaths(Settings):
+    """Files that are already split."""
+
+    train: Paths
+    valid: Paths
+    test: Paths
+
+
+class FeatureTable(Layout):
+    """A table whose columns can be features."""
+
+    categorical: list[Name] = Field(default_factory=list)
+    """Columns whose values each get a trained vector."""
+    numeric: list[Name] = Field(default_factory=list)
+    """Columns of numbers."""
+
+    @property
+    def features(self) -> list[str]:
+        return self.categorical + self.numeric
+
+    @model_validator(mode="after")
+    def _refuse_repeats(self) -> Self:
+        for name in self.features:
+            if self.features.count(name) > 1:
+                raise ValueError(f'"{name}" is listed twice.\nList it once, under one kind.')
+        return self
+
+
+class EventsSpec(FeatureTable):
+    """The `[events]` table: what was shown, and what was clicked."""
+
+    path: Paths | SplitPaths
+    """A file, a glob or a list of them; or a table of `train`, `valid` and `test` paths."""
+    user: Name | None = None
+    """The column of user ids."""
+    item: Name | None = None
+    """The column of item ids."""
+    time: Name | None = None
+    """The column of times. Without it, row order is time order."""
+    label: Name | None = None
+    """The column of clicks. Without it, every row is a positive and negatives are sampled."""
+    positive_from: float | None = None
+    """For ratings: a row is positive when its label is at least this."""
+    split: Name | None = None
+    """A column of `train`, `valid` and `test`. Without it, the events are split by time."""
+    valid_share: float = Field(0.1, gt=0, lt=1)
+    """The share of the events, just before the test split, that is for validation."""
+    test_share: float = Field(0.1, gt=0, lt=1)
+    """The share of the events, the newest, that is for testing."""
+    request: Name | None = None
+    """A column of request ids. Rows of one request never see each other in their histories."""
+    history_length: int = Field(50, ge=0, le=10_000)
+    """How many of a user's newest positives a history holds."""
+    history_delay: str | None = None
+    """How stale histories will be when the model is served, such as `90s`, `15m`, `1h`, `2d`."""
+    negatives: int = Field(1, ge=1, le=100)
+    """How many negatives are sampled for each positive, when there is no label."""
+    negative_rate: float = Field(1.0, gt=0, le=1)
+    """The share of non-clicks that the log kept. Scores are corrected for it."""
+    allow_leaks: list[Name] = Field(default_factory=list)
+    """Features to accept although each alone predicts the label almost perfectly."""
+
+    @property
+    def has_histories(self) -> bool:
+        return bool(self.user and self.item and self.history_length)
+
+    @property
+    def split_by_time(self) -> bool:
+        return not self.split and not isinstance(self.path, SplitPaths)
+
+    @property
+    def delay(self) -> int:
+        """`history_delay`, in microseconds."""
+        match = DURATION.fullmatch(self.history_delay or "")
+        return round(float(match[1]) * MICROSECONDS[match[2]]) if match else 0
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _check_path(cls, path: object) -> object:
+        # Left to the union, any mistake here would be reported against its first member.
+        by_split = isinstance(path, dict) and set(path) == set(SplitPaths.model_fields)
+        for paths in path.values() if isinstance(path, dict) and by_split else [path]:
+            listed = paths if isinstance(paths, list) else [paths]
+            if not all(isinstance(each, str | SplitPaths) for each in listed):
+                raise ValueError(
+                    f"{path!r} names no files.\n"
+                    "Give a path, a list of paths, or a table of train, valid and test paths."
+                )
+        return path
+
+    @field_validator("history_delay")
+    @classmethod
+    def _check_duration(cls, text: str | None) -> str | None:
+        if text is not None and not DURATION.fullmatch(text):
+            raise ValueError(
+                f'"{text}" is not a duration.\nWrite it as "90s", "15m", "1h" or "2d".'
+            )
+        return text
+
+    @model_validator(mode="after")
+    def _check_keys_fit_together(self) -> Self:
+        needs = {
+            "positive_from": ["label"],
+            "history_delay": ["time", "user", "item"],
+            "request": ["user", "item"],
+        }
+        for key, others in needs.items():
+            for other in others:
+                if getattr(self, key) is not None and not getattr(self, other):
+                    raise ValueError(f"{key} needs {other}.\nSet {other}, or remove {key}.")
+        if not self.label and not self.item:
+            raise ValueError("there is no label, and no item to sample negatives of.\nSet either.")
+        if not self.label and self.negative_rate != 1:
+            raise ValueError("negative_rate needs label.\nSet label, or remove negative_rate.")
+        if self.label and self.negatives != 1:
+            raise ValueError("negatives are only sampled when there is no label.\nRemove either.")
+        if not (self.user or self.item or self.features):
+            raise ValueError("no column is a feature.\nSet user, item, categorical or numeric.")
+        if self.split and isinstance(self.path, SplitPaths):
+            raise ValueError("both split and path say how to split the events.\nKeep one of them.")
+        if self.valid_share + self.test_share >= 1:
+            raise ValueError("valid_share and test_share leave nothing to train on.\nLower them.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_roles(self) -> Self:
+        if self.user and self.user == self.item:
+            raise ValueError(f'"{self.user}" is both user and item.\nName two columns.')
+        for name in self.features:
+            if name in (self.user, self.item):
+                raise ValueError(f'"{name}" is a feature already, as an id.\nTake it off the list.')
+        for name in filter(None, [self.user, self.item, *self.features]):
+            if name == self.label and name not in self.allow_leaks:
+                raise ValueError(
+                    f'"{name}" is the label, so as a feature it gives the answer away.\n'
+                    "Remove it from the features."
+                )
+        return self
+
+
+class SideSpec(FeatureTable):
+    """The `[users]` table: attributes that are joined to the events by id."""
+
+    path: Paths | None = None
+    """A file, a glob or a list of them."""
+    id: Name | None = None
+    """Its column of ids. By default, it has the same name as in the events."""
+    text: Name | None = None
+    """A column of free text. It is stored, but no model uses it yet."""
+
+    @model_validator(mode="after")
+    def _check_path(self) -> Self:
+        if not self.path and (self.features or self.text):
+            raise ValueError("columns are named, but no file.\nSet path.")
+        return self
+
+
+class ItemsSpec(SideSpec):
+    """The `[items]` table: attributes and photos."""
+
+    images: str | None = None
+    """A folder, searched recursively. A file's stem is its item's id."""
+    image_column: Name | None = None
+    """A column of image paths, relative to `images` if that is set, and else to the spec."""
+
+    @model_validator(mode="after")
+    def _check_image_column(self) -> Self:
+        if self.image_column and not self.path:
+            raise ValueError("image_column is set, but no file that has it.\nSet path.")
+        return self
+
+
+class Spec(Settings):
+    """Everything that a dataset is made from."""
+
+    name: Name
+    """What the dataset goes by."""
+    events: EventsSpec
+    items: ItemsSpec = ItemsSpec()
+    users: SideSpec = SideSpec()
+    encoders: EncoderSettings = EncoderSettings()
+
+    _base: Path = PrivateAttr(default_factory=Path)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read a TOML file. Its paths are relative to its own folder."""
+        try:
+            values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise EyecatchError(
+                f"{path}: {error.strerror}.",
+                'Give the path of a spec. "eyecatch data init FILE" drafts one.',
+            ) from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise EyecatchError(
+                f"{path} is not valid TOML: {error}.",
+                'Correct it, or draft a spec with "eyecatch data init FILE".',
+            ) from None
+        spec = cls.parse(values, str(path))
+        spec._base = path.absolute().parent
+        return spec
+
+    def resolved(self) -> Self:
+        """Pin a local encoder's place, which outlives the spec file."""
+        return self.model_copy(update={"encoders": self.encoders.resolved(self.base.absolute())})
+
+    @property
+    def base(self) -> Path:
+        """The folder that relative paths start from."""
+        return self._base
+
+    @property
+    def has_images(self) -> bool:
+        return bool(self.items.images or self.items.image_column or self.encoders.is_vectors)
+
+    def side(self, role: str) -> SideSpec:
+        """Return the table that describes each `user`, or each `item`."""
+        return self.users if role == "user" else self.items
+
+    def feature_name(self, role: str, column: str) -> str:
+        """Name a side table's column: `price`, or `item.price` if another table has one too."""
+        events = self.events
+        names = [events.user, events.item, *events.features]
+        names += self.users.features + self.items.features + ["image"] * self.has_images
+        return column if names.count(column) == 1 else f"{role}.{column}"
+
+    @field_validator("name")
+    @classmethod
+    def _keep_versions_apart(cls, name: str) -> str:
+        if "@" in name:
+            raise ValueError('"@" marks a version, as in "shop@3".\nUse a name without it.')
+        return name
+
+    @model_validator(mode="after")
+    def _check_joins(self) -> Self:
+        for role, described in (
+            ("user", self.users.path),
+            ("item", self.items.path or self.has_images),
+        ):
+            if described and not getattr(self.events, role):
+                raise ValueError(
+                    f"the {role}s are described, but the events have no {role} column.\n"
+                    f"Set {role} under [events]."
+                )
+        features = self.events.features + [
+            self.feature_name(role, column)
+            for role in ("user", "item")
+            for column in self.side(role).features
+        ]
+        for name in self.events.allow_leaks:
+            if name not in features:
+                raise ValueError(f'allow_leaks: "{name}" is no feature.\n{suggest(name, features)}')
+        return self

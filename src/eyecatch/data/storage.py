@@ -1,0 +1,59 @@
+"""Arrays and tables on disk: written as a stream, and read through a memory map."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+CHUNK_ROWS = 1 << 17
+
+Rows = NDArray[Any]
+"""A structured array: fixed-width records with named fields."""
+
+
+@contextmanager
+def writing_array(path: Path, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
+    """Lend a function that appends to a new `.npy` file, whose length isn't known beforehand."""
+    dtype = np.dtype(dtype)
+    header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {**header, "shape": (0,)})
+        start = file.tell()
+        yield lambda part: file.write(np.ascontiguousarray(part, dtype).view(np.uint8).data)
+        length = (file.tell() - start) // dtype.itemsize
+        # NumPy pads a header so that a longer shape fits in its place.
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, {**header, "shape": (length,)})
+
+
+def open_array(path: Path) -> NDArray[Any]:
+    """Map a small or middling array. It is copied on write, as `torch.from_numpy` requires."""
+    return np.asarray(np.load(path, mmap_mode="c"))
+
+
+def open_rows(path: Path) -> Rows:
+    """Map an array that may be larger than memory, which only a read-only map may be."""
+    rows: Rows = np.load(path, mmap_mode="r")
+    return rows
+
+
+def chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Walk through a mapped array in pieces that are cheap to compute on."""
+    for start in range(0, len(array), CHUNK_ROWS):
+        yield np.asarray(array[start : start + CHUNK_ROWS])
+
+
+def write_table(path: Path, batches: pa.RecordBatchReader) -> None:
+    """Store an Arrow file, the one format of text columns that needs no decoding."""
+    with path.open("wb") as file, pa.ipc.new_file(file, batches.schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def open_table(path: Path) -> pa.Table:
+    """Map what `write_table` stored."""
+    return pa.ipc.open_file(pa.memory_map(str(path))).read_all()

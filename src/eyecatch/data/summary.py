@@ -1,0 +1,76 @@
+"""What registration found, for a person to check."""
+
+from datetime import datetime
+
+from pydantic import BaseModel, ConfigDict
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+
+class Coverage(_Record):
+    """How much of a column a model can use, in shares of the rows."""
+
+    unknown: float
+    """A value that training never saw."""
+    missing: float
+    """No value at all."""
+
+
+class HistoryLengths(_Record):
+    empty: float
+    """The share of rows with no history."""
+    mean: float
+    median: int
+    max: int
+
+
+class SplitSummary(_Record):
+    click_rate: float
+    first_time: datetime | None
+    """In UTC. `None` when the events have no time column."""
+    last_time: datetime | None
+    cold_rows: int
+    """Rows whose item training never saw."""
+    cold_items: int
+    """The distinct items of those rows."""
+    history: HistoryLengths | None
+    """`None` when the events have no histories."""
+    coverage: dict[str, Coverage]
+    """By column name, and `image`."""
+
+
+class Match(_Record):
+    """How well a side table fits the events."""
+
+    matched: int
+    """The distinct ids in the events that it has."""
+    total: int
+    """The distinct ids in the events."""
+
+
+class ImageMatch(Match):
+    """How many of the events' items have a usable image."""
+
+    width: int
+    """Of the raw features."""
+    encoded: int
+    """The images that weren't in the cache yet."""
+    unreadable: int
+    unreadable_files: list[str]
+    """The first hundred of them."""
+
+
+class Summary(_Record):
+    rows: dict[str, int]
+    """By split: `train`, `valid` and `test`."""
+    users: int
+    items: int
+    splits: dict[str, SplitSummary]
+    user_table: Match | None
+    item_table: Match | None
+    images: ImageMatch | None
+    feature_auc: dict[str, float]
+    """How well each column alone predicts the label of rows that it wasn't fitted on."""
+    warnings: list[str]
