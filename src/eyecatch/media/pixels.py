@@ -17,7 +17,7 @@ class PixelEncoder:
 
     def encode(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Map `[images, side, side, 3]` to `[images, 361]`."""
-        values = pictures.astype(np.float32) / 255
+        values = np.divide(pictures, 255, dtype=np.float32)
         parts = [_tiny_picture(values) / 4, _colours(pictures), _edges(values)]
         return np.concatenate(parts, axis=1, dtype=np.float32)
 

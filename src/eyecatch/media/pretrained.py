@@ -4,6 +4,7 @@ import inspect
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging import CRITICAL
 from typing import Any
 
 import numpy as np
@@ -140,7 +141,7 @@ def _quietly() -> Iterator[None]:
     """Silence `transformers`, and leave it as it was for a program that uses it too."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     with warnings.catch_warnings(action="ignore"):
-        logging.set_verbosity(logging.CRITICAL)
+        logging.set_verbosity(CRITICAL)
         logging.disable_progress_bar()
         try:
             yield

@@ -17,7 +17,6 @@ from eyecatch.errors import EyecatchError
 CHUNK_ROWS = 512
 NPZ_LAYOUT = "Write it with numpy.savez(path, ids=ids, vectors=vectors)."
 PARQUET_LAYOUT = "Give it one column of ids, and one that holds a list of floats in each row."
-ONE_EACH = "Give each item one vector, and leave out the items that have none."
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def read_vectors(path: Path) -> Vectors:
 
 
 def _read_npz(path: Path) -> tuple[list[str], NDArray[Any]]:
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         ids, values = (_read_array(path, archive, name) for name in ("ids", "vectors"))
     if ids.ndim != 1 or ids.dtype.kind not in "iuUS":
         raise EyecatchError(
@@ -101,7 +100,8 @@ def _read_parquet(path: Path) -> tuple[list[str], NDArray[Any]]:
             widths = lists.value_lengths().fill_null(0).to_numpy()
             if start == 0:
                 values = np.empty((len(ids), widths[0]), np.float32)
-            for row in np.flatnonzero(widths != values.shape[1])[:1]:
+            if (ragged := widths != values.shape[1]).any():
+                row = int(ragged.argmax())
                 raise EyecatchError(
                     f'{path}: the vector of "{ids[start + row]}" has {widths[row]} values, '
                     f'but that of "{ids[0]}" has {values.shape[1]}.',
@@ -146,7 +146,7 @@ def _check_ids(path: Path, ids: list[str]) -> None:
         raise EyecatchError(f"{path}: row {ids.index('') + 1} has no id.", "Give each row an id.")
     [(commonest, count)] = counts.most_common(1)
     if count > 1:
-        raise EyecatchError(f'{path}: the id "{commonest}" appears {count} times.', ONE_EACH)
+        raise EyecatchError(f'{path}: the id "{commonest}" appears {count} times.', "Keep one.")
 
 
 def _check_finite(path: Path, ids: list[str], values: NDArray[Any]) -> None:
