@@ -8,7 +8,7 @@ from eyecatch.data.reading.cells import Column, Role
 from eyecatch.data.reading.database import connect
 from eyecatch.data.reading.layout import Layout
 from eyecatch.data.reading.sources import Source, find_files
-from eyecatch.data.reading.table import Loaded, original_rows, read_table
+from eyecatch.data.reading.table import Loaded, first_rows, original_rows, read_table
 
 __all__ = [
     "Column",
@@ -18,6 +18,7 @@ __all__ = [
     "Source",
     "connect",
     "find_files",
+    "first_rows",
     "original_rows",
     "read_table",
 ]

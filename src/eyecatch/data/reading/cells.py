@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 import duckdb
 
+from eyecatch.data.reading.database import literals
 from eyecatch.data.reading.part import Part
 from eyecatch.errors import EyecatchError
 
@@ -14,7 +16,7 @@ INTEGER_TYPES = {
 } | {"hugeint"}
 FRACTION_TYPES = {"float", "double", "decimal"}
 # How spreadsheets, databases, R and pandas write that a value is missing.
-MISSING = ("", "n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N")
+MISSING = ("n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N")
 PADDING = r"[\s\pZ\x{200B}\x{FEFF}]"
 
 
@@ -73,26 +75,42 @@ class Cells:
     def is_numeric(self) -> bool:
         return self.type in INTEGER_TYPES | FRACTION_TYPES
 
-    @property
+    @cached_property
     def text(self) -> str:
         """SQL for the trimmed text, which is NULL for a blank."""
-        raw = self.raw
+        raw = f"CAST({self.raw} AS VARCHAR)"
+        if self.is_numeric:
+            return raw
         if self.type == "blob":
-            return f"nullif(coalesce(try(decode({raw})), hex({raw})), '')"
-        if self.type != "varchar":
-            return f"nullif(trim({raw}::VARCHAR), '')"
+            raw = f"coalesce(try(decode({self.raw})), hex({self.raw}))"
         # Most cells begin and end with visible ASCII, and are spared the regular expression.
-        return f"""(CASE WHEN ascii({raw}) BETWEEN 33 AND 126 AND ascii({raw}[-1]) BETWEEN 33 AND 126
-            THEN {raw} ELSE nullif(regexp_replace({raw}, '^{PADDING}+|{PADDING}+$', '', 'g'), '')
-            END)"""
+        bare = f"{raw} >= '!' AND {raw} < '~' AND ascii({raw}[-1]) BETWEEN 33 AND 126"
+        trimmed = f"regexp_replace({raw}, '^{PADDING}+|{PADDING}+$', '', 'g')"
+        padded = f"CASE WHEN {bare} THEN false ELSE {trimmed} != {raw} END"
+        return f"nullif({raw if self._find(padded) is None else trimmed}, '')"
+
+    @property
+    def filled(self) -> str:
+        """SQL for whether a cell is neither blank nor a word for "missing"."""
+        return f"coalesce({self.text} NOT IN {literals(MISSING)}, false)"
 
     def first(self, condition: str) -> Cell | None:
         """Find the first cell for which an SQL `condition` holds."""
-        [(row,)] = self.db.sql(f"SELECT min(rowid) FROM staged WHERE {condition}").fetchall()
-        if row is None:
+        if (row := self._find(condition)) is None:
             return None
         [(text,)] = self.db.sql(f"SELECT {self.text} FROM staged WHERE rowid = {row}").fetchall()
         return Cell(row, text or "")
+
+    def _find(self, condition: str) -> int | None:
+        found = self.db.sql(f"SELECT rowid FROM staged WHERE {condition} LIMIT 1").fetchall()
+        return found[0][0] if found else None
+
+    def derive(self, **expressions: str) -> list[str]:
+        """Compute costly expressions once, and return the names of the columns that hold them."""
+        names = [f"{self.column.alias}_{self.raw}_{name}" for name in expressions]
+        added = ", ".join(map("{} AS {}".format, expressions.values(), names))
+        self.db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS SELECT *, {added} FROM staged")
+        return names
 
     def error(self, cell: Cell, problem: str, fix: str) -> EyecatchError:
         """Describe a faulty cell. `{}` in `problem` stands for its text."""

@@ -47,6 +47,11 @@ def literals(texts: Iterable[str]) -> str:
     return f"[{', '.join(map(literal, texts))}]"
 
 
+def matches(text: str, pattern: str) -> str:
+    """SQL for whether all of the SQL expression `text` fits a regular expression."""
+    return f"regexp_full_match({text}, {literal(pattern)})"
+
+
 def path_literal(path: Path) -> str:
     """Quote a path so that DuckDB sees no pattern, home folder or URL in it."""
     return literal(glob.escape(str(path.absolute())))

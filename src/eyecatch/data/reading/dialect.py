@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from eyecatch.errors import EyecatchError
+
 # In order of preference when several fit: a comma is the likeliest to be part of a cell.
 SEPARATORS = ("\t", "::", ";", "|", ",")
 # Writers of these always quote properly. With other separators, a quote may be mere text.
 ALWAYS_QUOTED = (",", ";")
+BLANKS = " \t\r\n"
 MAX_CELL = 16 * 2**20
 
 
@@ -25,6 +28,9 @@ class MalformedError(Exception):
 
     def __init__(self, line: int, cause: str, fix: str) -> None:
         self.line, self.cause, self.fix = line, cause, fix
+
+    def in_file(self, name: str) -> EyecatchError:
+        return EyecatchError(f"{name}, line {self.line}: {self.cause}", self.fix)
 
 
 def split(
@@ -46,7 +52,7 @@ def split(
         for cells in reader:
             if long:
                 cells = [cell.replace("\0", separator) for cell in cells]
-            if any(map(str.strip, cells)):
+            if "".join(cells).strip(BLANKS):
                 yield Record(line, reader.line_num, cells)
             line = reader.line_num + 1
     except csv.Error:

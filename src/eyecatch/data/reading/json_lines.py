@@ -2,16 +2,25 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
-from eyecatch.data.reading.database import literals, path_literal
+from eyecatch.data.reading.database import literals, matches, path_literal
 from eyecatch.data.reading.layout import Layout
-from eyecatch.data.reading.part import BATCH_ROWS, Part, is_gzipped, read_lines, unreadable
+from eyecatch.data.reading.part import Part, plain_text, read_lines, unreadable
 from eyecatch.errors import EyecatchError
+
+INTEGERS = {"BIGINT", "UBIGINT", "HUGEINT"}
+ARROW_TYPES = {
+    "BOOLEAN": pa.bool_(),
+    "BIGINT": pa.int64(),
+    "DOUBLE": pa.float64(),
+    "VARCHAR": pa.string(),
+}
 
 
 class JsonLines(Part):
@@ -19,59 +28,71 @@ class JsonLines(Part):
 
     def __init__(self, db: duckdb.DuckDBPyConnection, path: Path, layout: Layout) -> None:
         self.path, self.name, self.layout = path, path.name, layout
-        self.objects = f"""read_ndjson_objects({path_literal(path)}, hive_partitioning = false,
-            compression = '{"gzip" if is_gzipped(path) else "uncompressed"}')"""
-        try:
-            shapes = db.sql(f"SELECT DISTINCT json_structure(json) FROM {self.objects}").fetchall()
-        except (duckdb.InvalidInputException, duckdb.IOException) as error:
-            raise self._fault() or unreadable(self.name, error) from None
-        _, first = next(self._lines())
-        if not all(shape.startswith("{") for (shape,) in shapes):
-            raise self._fault() or unreadable(self.name, ValueError("not JSON Lines"))
-        self.kinds: dict[str, set[str]] = {key: set() for key in json.loads(first)}
-        for (shape,) in sorted(shapes):
-            for key, kind in json.loads(shape).items():
-                self.kinds.setdefault(key, set()).add(kind if isinstance(kind, str) else "JSON")
-        self.headers = list(self.kinds)
+        with self._objects(db) as objects:
+            shapes = db.sql(f"SELECT DISTINCT json_structure(json) FROM {objects}").fetchall()
+            if not all(shape.startswith("{") for (shape,) in shapes):
+                raise self._fault("not all of it is objects")
+            kinds: dict[str, set[str]] = {key: set() for key in json.loads(next(self._lines())[1])}
+            for (shape,) in sorted(shapes):
+                for key, kind in json.loads(shape).items():
+                    kinds.setdefault(key, set()).add(str(kind))
+            self.headers = list(kinds)
+            choices = [_type_choice(f"c{at}", found) for at, found in enumerate(kinds.values())]
+            texts = self._texts(objects, range(len(kinds)))
+            [self.types] = db.sql(f"SELECT {', '.join(choices)} FROM ({texts}) LIMIT 1").fetchall()
 
     def schema(self) -> pa.Schema:
-        return pa.schema([(key, _arrow_type(kinds)) for key, kinds in self.kinds.items()])
+        return pa.schema(zip(self.headers, map(ARROW_TYPES.get, self.types), strict=True))
 
     def stage(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> None:
-        db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS {self._select(picks)}")
-
-    def batches(self, db: duckdb.DuckDBPyConnection) -> Iterator[pa.RecordBatch]:
-        yield from db.sql(self._select(range(len(self.headers)))).to_arrow_reader(BATCH_ROWS)
+        values = ", ".join(f"c{at}::{self.types[at]} AS c{at}" for at in picks)
+        with self._objects(db) as objects:
+            texts = self._texts(objects, picks)
+            db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS SELECT {values} FROM ({texts})")
 
     def place(self, row: int) -> str:
         return f"{self.name}, line {next(islice(self._lines(), row, None))[0]}"
 
-    def _select(self, picks: Sequence[int]) -> str:
+    @contextmanager
+    def _objects(self, db: duckdb.DuckDBPyConnection) -> Iterator[str]:
+        try:
+            with plain_text(db, self.path, self.layout.encoding) as path:
+                yield f"""read_ndjson_objects({path_literal(path)},
+                    compression = 'uncompressed', hive_partitioning = false)"""
+        except duckdb.InvalidInputException as error:
+            raise self._fault(error) from None
+
+    def _texts(self, objects: str, picks: Sequence[int]) -> str:
         keys = [self.headers[at] for at in picks]
         pointers = ["/" + key.replace("~", "~0").replace("/", "~1") for key in keys]
         cells = ", ".join(f"cells[{n}] AS c{at}" for n, at in enumerate(picks, 1))
         return f"""SELECT {cells} FROM (
-            SELECT json_extract_string(json, {literals(pointers)}) AS cells FROM {self.objects})"""
+            SELECT json_extract_string(json, {literals(pointers)}) AS cells FROM {objects})"""
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        return ((n, line) for n, line in enumerate(read_lines(self.path, None), 1) if line.strip())
+        lines = enumerate(read_lines(self.path, self.layout.encoding), 1)
+        return ((number, line) for number, line in lines if line.strip())
 
-    def _fault(self) -> EyecatchError | None:
+    def _fault(self, reason: object) -> EyecatchError:
         for number, line in self._lines():
-            try:
+            with suppress(ValueError):
                 if isinstance(json.loads(line), dict):
                     continue
-            except ValueError:
-                pass
             return EyecatchError(
-                f"{self.name}, line {number}: this is not a whole JSON object.",
-                'Write one object on each line, such as {"user": "a", "item": "b"}.',
+                f"{self.name}, line {number}: this is not one whole JSON object.",
+                'Write JSON Lines, with an object such as {"user": "a", "item": "b"} on each line.',
             )
-        return None
+        return unreadable(self.name, reason)
 
 
-def _arrow_type(kinds: set[str]) -> pa.DataType:
+def _type_choice(text: str, kinds: set[str]) -> str:
+    """SQL for the name of the type that holds all of a key's values without loss."""
     kinds = kinds - {"NULL"}
     if kinds == {"BOOLEAN"}:
-        return pa.bool_()
-    return pa.string()
+        return "'BOOLEAN'"
+    if not kinds or not kinds <= {*INTEGERS, "DOUBLE"}:
+        return "'VARCHAR'"
+    if kinds <= INTEGERS:
+        return f"if(count(TRY_CAST({text} AS BIGINT)) = count({text}), 'BIGINT', 'VARCHAR')"
+    too_long = matches(text, r"-?\d{16,}")
+    return f"if(bool_or({too_long}), 'VARCHAR', 'DOUBLE')"

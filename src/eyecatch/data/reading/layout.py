@@ -1,5 +1,6 @@
 """How a table's file is written."""
 
+import codecs
 from typing import Literal
 
 import duckdb
@@ -25,7 +26,10 @@ class Layout(Settings):
     """A pattern such as "%d/%m/%Y %H:%M", or the unit of numeric times, such as "milliseconds"."""
 
     def for_other_files(self) -> "Precedent":
-        """The layout in which to read files that come later, such as rows to score."""
+        """The layout in which to read files that come later, such as rows to score.
+
+        Save the layout itself, and call this when reading.
+        """
         return Precedent(**self.model_dump(include=set(Layout.model_fields)))
 
     @field_validator("columns")
@@ -47,13 +51,15 @@ class Layout(Settings):
     @field_validator("encoding")
     @classmethod
     def _check_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is None:
+            return None
         try:
-            "text".encode("utf-8" if encoding is None else encoding)
+            "text".encode(encoding)
         except (LookupError, ValueError):
             raise ValueError(
                 f'"{encoding}" is not an encoding. Use one such as "cp1252" or "utf-16".'
             ) from None
-        return encoding
+        return None if codecs.lookup(encoding).name.startswith("utf-8") else encoding
 
     @field_validator("time_format")
     @classmethod

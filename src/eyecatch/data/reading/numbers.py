@@ -1,8 +1,9 @@
 """Numbers, with either decimal mark and with separators between thousands."""
 
 from eyecatch.data.reading.cells import MISSING, Cells
-from eyecatch.data.reading.database import literal, literals
+from eyecatch.data.reading.database import literal, literals, matches
 from eyecatch.data.reading.delimited import Delimited
+from eyecatch.data.reading.layout import Precedent
 
 NO_NUMBER = (
     *sorted({word.lower() for word in MISSING}),
@@ -30,22 +31,28 @@ def number(cells: Cells) -> str:
     return f"CASE WHEN isfinite({value}) THEN {value} END"
 
 
+def _separator(cells: Cells) -> str | None:
+    return cells.part.separator if isinstance(cells.part, Delimited) else None
+
+
 def _may_group_with_points(cells: Cells) -> bool:
     """Whether 1.234 may mean 1234: spreadsheets use semicolons where commas are decimal."""
-    return isinstance(cells.part, Delimited) and cells.part.separator == ";"
+    decimal = cells.part.layout.decimal
+    return decimal == "," or (decimal is None and _separator(cells) == ";")
 
 
 def _is_plain(cells: Cells) -> bool:
-    decimal, raw = cells.part.layout.decimal, cells.raw
-    if cells.type != "varchar" or decimal == "," or (not decimal and _may_group_with_points(cells)):
+    raw = cells.raw
+    if cells.type != "varchar" or _may_group_with_points(cells):
         return False
     # DuckDB would read 1_2 as twelve.
-    return not cells.first(f"{raw} != '' AND (TRY_CAST({raw} AS DOUBLE) IS NULL OR '_' IN {raw})")
+    odd = f"CASE WHEN TRY_CAST({raw} AS DOUBLE) IS NULL THEN {cells.filled} ELSE '_' IN {raw} END"
+    return not cells.first(odd)
 
 
 def _written_number(cells: Cells) -> str:
     text = f"replace({cells.text}, '\N{MINUS SIGN}', '-')"
-    fits = {mark: f"({text} SIMILAR TO {literal(pattern)})" for mark, pattern in PATTERNS.items()}
+    fits = {mark: matches(text, pattern) for mark, pattern in PATTERNS.items()}
     cells.refuse(
         f"NOT ({fits['.']} OR {fits[',']} OR lower({text}) IN {literals(NO_NUMBER)})",
         "is numeric, but holds {}.",
@@ -63,10 +70,14 @@ def _written_number(cells: Cells) -> str:
 
 
 def _decimal_mark(cells: Cells, text: str, fits: dict[str, str]) -> str:
-    if declared := cells.part.layout.decimal:
-        return declared
+    layout = cells.part.layout
+    # A comma-separated file may well be a plain one, whatever its precedent was.
+    if layout.decimal and not (isinstance(layout, Precedent) and _separator(cells) == ","):
+        return layout.decimal
     if telling := cells.first(f"{fits['.']} != {fits[',']}"):
         return "." if cells.first(f"rowid = {telling.row} AND {fits['.']}") else ","
+    if layout.decimal == ".":
+        return "."
     doubtful = "[.,]" if _may_group_with_points(cells) else ","
     cells.refuse(
         f"{fits['.']} AND regexp_matches({text}, '{doubtful}')",

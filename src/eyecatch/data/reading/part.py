@@ -1,10 +1,15 @@
 """What the reader needs from one file or frame, whatever its format."""
 
+import errno
 import io
 import re
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import duckdb
 import pyarrow as pa
@@ -13,7 +18,8 @@ from eyecatch.data.reading.layout import Layout
 from eyecatch.errors import EyecatchError
 
 BATCH_ROWS = 65_536
-UNDECODED = re.compile("[\0\udc80-\udcff]")
+BLOCK_BYTES = 2**20
+UNDECODED = re.compile("[\udc80-\udcff]")
 NAME_THE_ENCODING = (
     'Save it as UTF-8, or name its encoding in the spec, such as encoding = "cp1252" or "utf-16".'
 )
@@ -37,9 +43,15 @@ class Part(ABC):
     def schema(self) -> pa.Schema:
         """The types of all columns, as the part holds them."""
 
-    @abstractmethod
     def batches(self, db: duckdb.DuckDBPyConnection) -> Iterator[pa.RecordBatch]:
         """Stream all columns of the rows that `stage` copies."""
+        self.stage(db, range(len(self.headers)))
+        yield from db.sql("FROM staged").to_arrow_reader(BATCH_ROWS)
+
+    def head(self, db: duckdb.DuckDBPyConnection) -> pa.Table:
+        """The first rows, up to `BATCH_ROWS` of them."""
+        batches = [batch.rename_columns(self.headers) for batch in islice(self.batches(db), 1)]
+        return pa.Table.from_batches(batches) if batches else self.schema().empty_table()
 
     def place(self, row: int) -> str:
         """Say where a person finds the row at this position."""
@@ -62,23 +74,53 @@ def open_bytes(path: Path, encoding: str | None = None) -> pa.NativeFile:
     return pa.transcoding_input_stream(stream, encoding or "utf-8", "utf-8")
 
 
+@contextmanager
+def plain_text(db: duckdb.DuckDBPyConnection, path: Path, encoding: str | None) -> Iterator[Path]:
+    """Lend the file as uncompressed UTF-8, which DuckDB reads in parallel."""
+    if not encoding and not is_gzipped(path):
+        yield path
+        return
+    [(scratch,)] = db.sql("SELECT current_setting('temp_directory')").fetchall()
+    with NamedTemporaryFile(dir=scratch) as copy:
+        with _reporting_faults(path, encoding), open_bytes(path, encoding) as stream:
+            shutil.copyfileobj(stream, copy, BLOCK_BYTES)
+        copy.flush()
+        yield Path(copy.name)
+
+
 def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Stream a text file's lines, with their ends."""
+    with (
+        _reporting_faults(path, encoding),
+        io.TextIOWrapper(
+            open_bytes(path, encoding), "utf-8-sig", "surrogateescape", newline=""
+        ) as text,
+    ):
+        for number, line in enumerate(text, 1):
+            if "\0" in line or (not line.isascii() and UNDECODED.search(line)):
+                cause = f"{path.name}, line {number}: this isn't {encoding or 'UTF-8'} text."
+                raise EyecatchError(cause, NAME_THE_ENCODING)
+            yield line
+
+
+def contains(path: Path, encoding: str | None, character: bytes) -> bool:
+    with _reporting_faults(path, encoding), open_bytes(path, encoding) as stream:
+        return any(character in block for block in iter(lambda: stream.read(BLOCK_BYTES), b""))
+
+
+@contextmanager
+def _reporting_faults(path: Path, encoding: str | None) -> Iterator[None]:
     try:
-        stream = open_bytes(path, encoding)
-        with io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="") as text:
-            for number, line in enumerate(text, 1):
-                if UNDECODED.search(line):
-                    cause = f"{path.name}, line {number}: this isn't {encoding or 'UTF-8'} text."
-                    raise EyecatchError(cause, NAME_THE_ENCODING)
-                yield line
+        yield
     except UnicodeError:
         raise EyecatchError(f"{path.name} isn't {encoding} text.", NAME_THE_ENCODING) from None
     except OSError as error:
+        if error.errno == errno.ENOSPC:  # The scratch folder is at fault, not the file.
+            raise
         raise unreadable(path.name, error) from None
 
 
-def unreadable(name: str, error: Exception) -> EyecatchError:
+def unreadable(name: str, error: object) -> EyecatchError:
     reason = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
     return EyecatchError(
         f"{name} can't be read: {reason}.", "Check that it is whole and that you may read it."

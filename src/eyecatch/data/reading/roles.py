@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 from eyecatch.data.reading.cells import FRACTION_TYPES, MISSING, Cells, Role
-from eyecatch.data.reading.database import literal, literals
+from eyecatch.data.reading.database import literal, literals, matches
 from eyecatch.data.reading.numbers import number
-from eyecatch.data.reading.times import time
+from eyecatch.data.reading.times import refuse_unread_times, time
 from eyecatch.errors import EyecatchError
 
 NESTED_TYPES = {"list", "array", "struct", "map", "union"}
@@ -50,21 +50,23 @@ def _category(cells: Cells) -> str:
     """Numbers and truth values are spelled one way, whichever program wrote the file."""
     if cells.type in FRACTION_TYPES:
         return _without_fraction(cells)
+    if cells.is_numeric:
+        return cells.text
     text = cells.text
-    return rf"""CASE WHEN {text} IN {literals(MISSING)} THEN NULL
+    whole = matches(text, r"-?\d+\.0")
+    return f"""CASE WHEN {text} IN {literals(MISSING)} THEN NULL
         WHEN {text} IN ('True', 'TRUE', 'False', 'FALSE') THEN lower({text})
-        WHEN suffix({text}, '.0') AND {text} SIMILAR TO '-?\d+\.0' THEN {text}[:-3] ELSE {text} END"""
+        WHEN suffix({text}, '.0') THEN if({whole}, {text}[:-3], {text}) ELSE {text} END"""
 
 
 def _look_up(cells: Cells, codes: Mapping[str, int], problem: str, fix: str) -> dict[str, int]:
     """Map each spelling that the column holds to its code."""
     word = rf"regexp_replace(lower({cells.text}), '(\d)[.,]0+$', '\1')"
-    query = f"""SELECT {cells.raw}::VARCHAR, {word}, {cells.text} IN {literals(MISSING)}
-        FROM (SELECT DISTINCT {cells.raw} FROM staged) WHERE {cells.text} IS NOT NULL LIMIT 1000"""
-    found = {raw: word for raw, word, missing in cells.db.sql(query).fetchall() if not missing}
+    distinct = f"(SELECT DISTINCT {cells.raw} FROM staged)"
+    query = f"SELECT {cells.raw}::VARCHAR, {word} FROM {distinct} WHERE {cells.filled} LIMIT 1000"
+    found = dict(cells.db.sql(query).fetchall())
     if not set(found.values()) <= set(codes):
-        known = f"{word} IN {literals(codes)} OR {cells.text} IN {literals(MISSING)}"
-        cells.refuse(f"NOT ({known})", problem, fix)
+        cells.refuse(f"{cells.filled} AND {word} NOT IN {literals(codes)}", problem, fix)
     return {raw: codes[word] for raw, word in found.items()}
 
 
@@ -112,3 +114,15 @@ def convert(cells: Cells) -> str:
             "Give it one value a row, or leave it out of the spec.",
         )
     return CONVERSIONS[cells.column.role][1](cells)
+
+
+def check_nulls(cells: Cells, value: str) -> None:
+    """Look into a column whose converted `value` is NULL somewhere."""
+    column = cells.column
+    if column.role is Role.TIME:
+        refuse_unread_times(cells, value)
+    if column.blank and not (column.role is Role.TIME and column.required):
+        return
+    if cell := cells.first(f"({value}) IS NULL"):
+        problem = "needs a value, but holds {}." if cell.text else "is blank."
+        raise cells.error(cell, problem, "Fill it in, or remove the row.")

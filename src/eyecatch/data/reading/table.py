@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import duckdb
 import pyarrow as pa
 
-from eyecatch.data.reading.cells import Cell, Cells, Column, Role
+from eyecatch.data.reading.cells import Cells, Column
 from eyecatch.data.reading.layout import Layout
 from eyecatch.data.reading.part import Part, fold
-from eyecatch.data.reading.roles import convert, sql_type
+from eyecatch.data.reading.roles import check_nulls, convert, sql_type
 from eyecatch.data.reading.sources import Source, open_parts
 from eyecatch.errors import EyecatchError, suggest
 
@@ -40,7 +40,7 @@ def read_table(
     columns: Sequence[Column],
 ) -> Loaded:
     """Create `table`, with each row's position in the input as `row`, and a column per alias."""
-    with db.cursor() as cursor:
+    with _ordered_cursor(db) as cursor:
         parts = open_parts(cursor, source, layout)
         name = parts[0].name + (f" and {len(parts) - 1} more" if len(parts) > 1 else "")
         positions = [_locate(part, columns) for part in parts]
@@ -54,6 +54,13 @@ def read_table(
         raise EyecatchError(f"{name} has no rows.", "Give a table with at least one row.")
     absent = {c.alias for c in columns if not any(c in found for found in positions)}
     return Loaded(rows, absent, name, parts, starts)
+
+
+def _ordered_cursor(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """A connection with temporary tables of its own, in which a row's id is its position."""
+    cursor = db.cursor()
+    cursor.execute("SET SESSION preserve_insertion_order = true; SET enable_progress_bar = false")
+    return cursor
 
 
 def _locate(part: Part, columns: Sequence[Column]) -> dict[Column, int]:
@@ -91,18 +98,16 @@ def _append(
     staged = db.table("staged")
     types = {name: kind.id for name, kind in zip(staged.columns, staged.types, strict=True)}
     found = {c: Cells(db, part, c, f"c{at}", types[f"c{at}"]) for c, at in positions.items()}
-    values = [f"rowid + {start}", *(convert(found[c]) if c in found else "NULL" for c in columns)]
-    [(rows,)] = db.execute(f"INSERT INTO {table} SELECT {', '.join(values)} FROM staged").fetchall()
-    for column, cells in found.items():
-        if not column.blank or (column.role is Role.TIME and column.required):
-            query = (
-                f'SELECT min(row) FROM {table} WHERE row >= {start} AND "{column.alias}" IS NULL'
-            )
-            [(row,)] = db.sql(query).fetchall()
-            if row is not None:
-                cell = cells.first(f"rowid = {row - start}") or Cell(row - start, "")
-                problem = "needs a value, but holds {}." if cell.text else "is blank."
-                raise cells.error(cell, problem, "Fill it in, or remove the row.")
+    values = {column: convert(cells) for column, cells in found.items()}
+    selected = [f"rowid + {start}", *(values.get(column, "NULL") for column in columns)]
+    db.execute(f"INSERT INTO {table} SELECT {', '.join(selected)} FROM staged")
+    counts = ["count(*)", *(f'count("{column.alias}")' for column in found)]
+    [(rows, *filled)] = db.sql(
+        f"SELECT {', '.join(counts)} FROM {table} WHERE row >= {start}"
+    ).fetchall()
+    for (column, cells), count in zip(found.items(), filled, strict=True):
+        if count < rows:
+            check_nulls(cells, values[column])
     db.execute("DROP TABLE staged")
     return int(rows)
 
@@ -114,7 +119,7 @@ def original_rows(
 
     Files are matched by column name. A column whose type differs between them becomes text.
     """
-    cursor = db.cursor()
+    cursor = _ordered_cursor(db)
     parts = open_parts(cursor, source, layout)
     fields: dict[tuple[str, int], pa.Field] = {}
     for part in parts:
@@ -133,6 +138,12 @@ def original_rows(
                     yield pa.record_batch(arrays, schema=schema)
 
     return pa.RecordBatchReader.from_batches(schema, batches())
+
+
+def first_rows(db: duckdb.DuckDBPyConnection, source: Source, layout: Layout) -> pa.Table:
+    """Sample the first file's first `BATCH_ROWS` rows, unchanged, for a quick look."""
+    with _ordered_cursor(db) as cursor:
+        return open_parts(cursor, source, layout)[0].head(cursor)
 
 
 def _keys(part: Part) -> list[tuple[str, int]]:
