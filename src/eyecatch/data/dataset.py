@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.raw_features import RawFeatures
+from eyecatch.data.reading import Source
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS, Split
 from eyecatch.data.storage import open_rows
@@ -17,7 +18,6 @@ from eyecatch.workspace import read_record
 
 if TYPE_CHECKING:
     from eyecatch.data.preparing.new_rows import NewRows
-    from eyecatch.data.reading import Source
 
 RECORD = "dataset.json"
 
@@ -70,14 +70,14 @@ class Dataset:
         return f"{self.name}@{self.version}"
 
     def read(
-        self, source: "Source", *, labelled: bool, keep: str | None = None, scratch: Path
+        self, source: Source, *, labelled: bool, keep: str | None = None, scratch: Path
     ) -> "AbstractContextManager[NewRows]":
         """Prepare a file or a frame as this dataset's own events were, to score or evaluate it.
 
         Unless `labelled`, the label column is never read. `keep` names a column to slice by, of
         the source or of a side table. The rows live under `scratch` until the block ends.
         """
-        # Imported here because only preparing rows needs DuckDB.
+        # Imported here because `preparing` builds on this module.
         from eyecatch.data.preparing.new_rows import read_new_rows
 
         return read_new_rows(self, source, labelled=labelled, keep=keep, scratch=scratch)

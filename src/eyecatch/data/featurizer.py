@@ -109,8 +109,8 @@ class Featurizer:
         return cls(folder, users, items, record["history_length"], record["negative_rate"])
 
     def save(self, folder: Path) -> None:
-        """Copy into a new folder, for `open` to read anywhere."""
-        shutil.copytree(self.folder, folder)
+        """Copy into a folder of its own, for `open` to read anywhere."""
+        shutil.copytree(self.folder, folder, dirs_exist_ok=True)
 
     @property
     def catalogues(self) -> list[Catalogue]:

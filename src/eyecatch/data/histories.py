@@ -29,10 +29,11 @@ class Histories:
         self, users: NDArray[np.int32], before: NDArray[np.int64], longest: int
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return the start and length of each user's newest entries strictly before a time."""
-        first = self.offsets.take(users)
+        # Clipping gives a user beyond the catalogue an empty stretch.
+        first = self.offsets.take(users, mode="clip")
         ends = first.copy()
         # A binary search in every user's stretch at once, which drops rows as they finish.
-        spans = self.offsets.take(users + 1) - first
+        spans = self.offsets.take(users + 1, mode="clip") - first
         active = np.flatnonzero(spans)
         spans = spans[active]
         while len(active):

@@ -1,10 +1,12 @@
 """The workspace's datasets, by name and version."""
 
 import filecmp
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from eyecatch.data.dataset import RECORD, Dataset
+from eyecatch.data.preparing.build import build_dataset
 from eyecatch.data.spec import Spec
 from eyecatch.data.storage import open_table
 from eyecatch.errors import EyecatchError, suggest
@@ -14,20 +16,17 @@ from eyecatch.workspace import Workspace, folder_name, publish
 def add_dataset(spec: Path | Spec, workspace: Workspace) -> Dataset:
     """Prepare and store a spec's files, as the next version of its name.
 
-    If the newest version is just what they give, that one is returned.
+    If the newest version is just what they give, that one is returned, with this call's summary.
     """
-    # Imported here because only preparing rows needs DuckDB.
-    from eyecatch.data.preparing.build import build_dataset
-
     spec = (spec if isinstance(spec, Spec) else Spec.load(Path(spec))).resolved()
     home = workspace.datasets / folder_name(spec.name)
     with workspace.scratch() as scratch:
         draft = scratch / "dataset"
-        build_dataset(spec, draft, scratch, workspace)
+        summary = build_dataset(spec, draft, scratch, workspace)
         while True:
             versions = _versions(home)
             if versions and _is_identical(draft, spec, newest := Dataset.open(versions[-1])):
-                return newest
+                return replace(newest, summary=summary)
             target = home / str(int(versions[-1].name) + 1 if versions else 1)
             try:
                 publish(draft, target)

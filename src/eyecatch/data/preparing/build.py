@@ -22,11 +22,11 @@ from eyecatch.data.preparing.leaks import check_features
 from eyecatch.data.preparing.negatives import sampler_for_events
 from eyecatch.data.preparing.queries import Database
 from eyecatch.data.preparing.rows import (
+    RowWriter,
     encode_events,
     time_order,
     write_histories,
     write_requests,
-    write_rows,
 )
 from eyecatch.data.preparing.side_tables import load_side_table, write_cells
 from eyecatch.data.preparing.tally import Tally, summarise_split
@@ -40,7 +40,7 @@ from eyecatch.progress import progress_bar
 from eyecatch.workspace import Workspace, write_record
 
 
-def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace) -> None:
+def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace) -> Summary:
     """Write a whole dataset into the new `folder`, using `scratch` for what is only passing."""
     events = spec.events
     folder.mkdir()
@@ -96,6 +96,7 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
         "summary": summary.model_dump(mode="json"),
     }
     write_record(folder / RECORD, record)
+    return summary
 
 
 def _number_ids(
@@ -131,17 +132,9 @@ def _write_splits(
     drop_events(db)
     histories = write_histories(db, featurizer, folder / "histories", scratch)
     sampler = None if events.label else sampler_for_events(db, events.negatives, folder, scratch)
+    writer = RowWriter(db, events, featurizer, histories, sampler)
     for split, name in enumerate(SPLITS):
-        write_rows(
-            db,
-            folder / f"{name}.npy",
-            split=split,
-            order=time_order(events),
-            events=events,
-            featurizer=featurizer,
-            histories=histories,
-            sampler=sampler,
-        )
+        writer.write(folder / f"{name}.npy", split, time_order(events))
     return open_splits(folder, featurizer)
 
 

@@ -66,12 +66,10 @@ def _rarer_class(rows: Rows) -> int:
 def _groups(featurizer: Featurizer, rows: Rows) -> dict[str, NDArray[np.integer]]:
     """Number each column's values. Numbers are binned, and missing ones get a bin of their own."""
     categorical, numeric = featurizer.features(rows)
-    groups = {each.name: each.rows[rows[each.role]] for each in featurizer.catalogues}
-    names = [column.name for column in featurizer.categorical]
     found: dict[str, NDArray[np.integer]] = {
-        **groups,
-        **dict(zip(names, categorical.T, strict=True)),
+        catalogue.name: catalogue.rows[rows[catalogue.role]] for catalogue in featurizer.catalogues
     }
+    found.update(zip((each.name for each in featurizer.categorical), categorical.T, strict=True))
     stride = max(len(rows) // MOST_BINS, ROWS_PER_BIN)
     for column, values in zip(featurizer.numeric, numeric.T, strict=True):
         missing = np.isnan(values)

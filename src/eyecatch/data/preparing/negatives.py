@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.data.dataset import Dataset
+from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.queries import Database, spill, stream
 from eyecatch.data.split import SPLITS
 from eyecatch.data.storage import Rows, open_table, write_table
@@ -34,17 +36,35 @@ def sampler_for_events(db: Database, count: int, folder: Path, scratch: Path) ->
     return NegativeSampler.build(db, count, scratch)
 
 
-def sampler_for_new_rows(
-    db: Database, count: int, folder: Path, scratch: Path
-) -> "NegativeSampler":
-    """Draw from the stored events and from those of `encoded` that aren't among them."""
-    db.register("stored", open_table(folder / POSITIVES))
+def sampler_for_new_rows(db: Database, dataset: Dataset, scratch: Path) -> "NegativeSampler":
+    """Draw from the stored events and from those of `encoded` that aren't among them.
+
+    Ids that the dataset lacks all have index 0, and would count as one user or item. So they get
+    indices beyond the catalogue, until `forget_strangers`.
+    """
+    for catalogue in dataset.featurizer.catalogues:
+        role = catalogue.role
+        db.execute(f"""
+            UPDATE encoded SET "{role}" = {catalogue.size} + strangers.place FROM (
+                SELECT e.row, dense_rank() OVER (ORDER BY e.{role}) - 1 AS place
+                FROM events e JOIN encoded c ON c.row = e.row
+                WHERE c.{role} = {UNKNOWN} AND e.{role} IS NOT NULL
+            ) strangers WHERE strangers.row = encoded.row
+        """)
+    db.register("stored", open_table(dataset.folder / POSITIVES))
     db.execute("""
         CREATE TABLE positives AS SELECT 0 AS split, * FROM stored UNION ALL
         SELECT 0, e.time, e.user, e.item FROM encoded e
         ANTI JOIN stored s ON s.time = e.time AND s.user = e.user AND s.item = e.item
     """)
-    return NegativeSampler.build(db, count, scratch)
+    return NegativeSampler.build(db, dataset.spec.events.negatives, scratch)
+
+
+def forget_strangers(rows: Rows, featurizer: Featurizer) -> None:
+    """Turn indices beyond the catalogues back into 0."""
+    for catalogue in featurizer.catalogues:
+        indices = rows[catalogue.role]
+        indices[indices >= catalogue.size] = UNKNOWN
 
 
 @dataclass(frozen=True)
@@ -161,4 +181,6 @@ class NegativeSampler:
 
 
 def _pair(users: NDArray[np.integer], items: NDArray[np.integer]) -> NDArray[np.int64]:
-    return users.astype(np.int64) << 32 | items.astype(np.int64)
+    pairs = users.astype(np.int64) << 32
+    pairs |= items
+    return pairs

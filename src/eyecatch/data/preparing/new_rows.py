@@ -15,7 +15,7 @@ from eyecatch.data.dataset import Dataset
 from eyecatch.data.preparing.events import event_columns
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
 from eyecatch.data.preparing.queries import stream
-from eyecatch.data.preparing.rows import encode_events, write_rows
+from eyecatch.data.preparing.rows import RowWriter, encode_events
 from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.raw_features import RawFeatures
@@ -63,17 +63,9 @@ def read_new_rows(
         encode_events(db, events, featurizer, dataset.folder, labelled=labelled)
         sampler = None
         if labelled and not events.label:
-            sampler = sampler_for_new_rows(db, events.negatives, dataset.folder, folder)
-        write_rows(
-            db,
-            folder / "rows.npy",
-            split=0,
-            order="e.row",
-            events=events,
-            featurizer=featurizer,
-            histories=histories,
-            sampler=sampler,
-        )
+            sampler = sampler_for_new_rows(db, dataset, folder)
+        writer = RowWriter(db, events, featurizer, histories, sampler)
+        writer.write(folder / "rows.npy", split=0, order="e.row")
         split = Split("new", open_rows(folder / "rows.npy"), featurizer, histories)
         original = partial(original_rows, db, source, layout)
         kept = None
@@ -82,7 +74,8 @@ def read_new_rows(
         elif keep:
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
-        yield NewRows(split, kept.combine_chunks() if kept else None, original, dataset.images)
+        kept = None if kept is None else kept.combine_chunks()
+        yield NewRows(split, kept, original, dataset.images)
 
 
 def _side_cells(

@@ -1,6 +1,6 @@
 """Turns loaded events into stored rows: the same way at registration and for new rows."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,12 @@ import numpy as np
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.events import label_of
-from eyecatch.data.preparing.features import Encoding, fill_features
-from eyecatch.data.preparing.negatives import NegativeSampler
+from eyecatch.data.preparing.features import Encoding, feature_columns, fill_features
+from eyecatch.data.preparing.negatives import NegativeSampler, forget_strangers
 from eyecatch.data.preparing.queries import Database, spill, stream
 from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import row_type
-from eyecatch.data.storage import Rows, open_table, write_table, writing_array
+from eyecatch.data.storage import open_table, write_table, writing_array
 from eyecatch.data.vocabulary import UNKNOWN
 
 REQUESTS = "requests.arrow"
@@ -70,46 +70,38 @@ def write_histories(db: Database, featurizer: Featurizer, folder: Path, scratch:
 
 def time_order(events: EventsSpec) -> str:
     """Return SQL that orders rows by time, and breaks ties by content, never by input order."""
-    content = ["e.label", "e.cutoff"]
+    content = ["e.user", "e.item", "e.label", "e.cutoff"]
     content += ["e.rating"] * (events.positive_from is not None)
-    content += [f"c{i}" for i in range(len(events.categorical))]
-    content += [f"n{i}" for i in range(len(events.numeric))]
-    return f"e.time, e.user, e.item, hash({', '.join(content)})" if events.time else "e.time"
+    content += [column.alias for column in feature_columns(events)]
+    # Sorting on one hash takes half as long as sorting on the columns themselves.
+    return f"e.time, hash({', '.join(content)})" if events.time else "e.time"
 
 
-def write_rows(
-    db: Database,
-    path: Path,
-    *,
-    split: int,
-    order: str,
-    events: EventsSpec,
-    featurizer: Featurizer,
-    histories: Histories,
-    sampler: NegativeSampler | None,
-) -> None:
-    """Store one split of `encoded`, with its histories cut and any negatives sampled."""
-    dtype = row_type(featurizer.event_columns, rated=events.positive_from is not None)
-    with writing_array(path, dtype) as append:
-        for rows in _read_rows(db, split, order, dtype, featurizer, histories):
-            append(sampler.interleave(rows, split) if sampler else rows)
+@dataclass(frozen=True)
+class RowWriter:
+    """Stores the table `encoded`, with its histories cut and any negatives sampled."""
 
+    db: Database
+    events: EventsSpec
+    featurizer: Featurizer
+    histories: Histories
+    sampler: NegativeSampler | None
 
-def _read_rows(
-    db: Database,
-    split: int,
-    order: str,
-    dtype: np.dtype[np.void],
-    featurizer: Featurizer,
-    histories: Histories,
-) -> Iterator[Rows]:
-    query = f'SELECT * EXCLUDE ("row", split) FROM encoded e WHERE split = {split} ORDER BY {order}'
-    for batch in stream(db, query):
-        rows = np.zeros(len(batch), dtype)
-        for name in set(batch.schema.names).intersection(dtype.names or ()):
-            rows[name] = np.asarray(batch[name])
-        fill_features(rows, batch, featurizer.event_columns)
-        rows["history_start"], rows["history_length"] = histories.cut(
-            batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
-        )
-        yield rows
+    def write(self, path: Path, split: int, order: str) -> None:
+        """Store one split, in the order that the SQL `order` gives."""
+        featurizer = self.featurizer
+        dtype = row_type(featurizer.event_columns, rated=self.events.positive_from is not None)
+        query = f"SELECT * EXCLUDE (row, split) FROM encoded e WHERE split = {split}"
+        with writing_array(path, dtype) as append:
+            for batch in stream(self.db, f"{query} ORDER BY {order}"):
+                rows = np.zeros(len(batch), dtype)
+                for name in set(batch.schema.names).intersection(dtype.names or ()):
+                    rows[name] = np.asarray(batch[name])
+                fill_features(rows, batch, featurizer.event_columns)
+                rows["history_start"], rows["history_length"] = self.histories.cut(
+                    batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
+                )
+                if self.sampler:
+                    rows = self.sampler.interleave(rows, split)
+                    forget_strangers(rows, featurizer)
+                append(rows)
