@@ -181,6 +181,5 @@ class NegativeSampler:
 
 
 def _pair(users: NDArray[np.integer], items: NDArray[np.integer]) -> NDArray[np.int64]:
-    pairs = users.astype(np.int64) << 32
-    pairs |= items
+    pairs: NDArray[np.int64] = users.astype(np.int64) << 32 | items
     return pairs
