@@ -58,13 +58,14 @@ def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:
     if spec.events.has_histories and not spec.events.time:
         yield (
             "With no time column, rows to be scored get their users' latest histories. "
-            "Scores of this dataset's own rows would then see their own clicks."
+            "Scores of this dataset's own rows would then see their own clicks. "
+            "If the rows have no order, set history_length = 0."
         )
 
 
 def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Iterator[str]:
     for name, auc in summary.feature_auc.items():
-        if auc >= SUSPICIOUS_AUC:
+        if auc >= SUSPICIOUS_AUC and name not in (spec.events.user, spec.events.item):
             yield (
                 f'"{name}" alone predicts the label with AUC {auc:.3f}. '
                 "Check that it is known before the click."
