@@ -4,13 +4,17 @@ Cells are taken as they were written and converted, strictly, by their declared 
 ambiguous or malformed is an error that names its place.
 """
 
-from eyecatch.data.reading.cells import Column, Role
+from eyecatch.data.reading.cells import MISSING, Column, Role
 from eyecatch.data.reading.database import connect
 from eyecatch.data.reading.layout import Layout
+from eyecatch.data.reading.roles import LABELS, SPLITS
 from eyecatch.data.reading.sources import Source, find_files
 from eyecatch.data.reading.table import Loaded, first_rows, original_rows, read_table
 
 __all__ = [
+    "LABELS",
+    "MISSING",
+    "SPLITS",
     "Column",
     "Layout",
     "Loaded",

@@ -75,35 +75,37 @@ class Cells:
     def is_numeric(self) -> bool:
         return self.type in INTEGER_TYPES | FRACTION_TYPES
 
-    @cached_property
-    def text(self) -> str:
-        """SQL for the trimmed text, which is NULL for a blank."""
-        raw = f"CAST({self.raw} AS VARCHAR)"
-        if self.is_numeric:
-            return raw
+    @property
+    def written(self) -> str:
+        """SQL for the cells as text."""
         if self.type == "blob":
-            raw = f"coalesce(try(decode({self.raw})), hex({self.raw}))"
-        # Most cells begin and end with visible ASCII, and are spared the regular expression.
-        bare = f"{raw} >= '!' AND {raw} < '~' AND ascii({raw}[-1]) BETWEEN 33 AND 126"
-        trimmed = f"regexp_replace({raw}, '^{PADDING}+|{PADDING}+$', '', 'g')"
-        padded = f"CASE WHEN {bare} THEN false ELSE {trimmed} != {raw} END"
-        return f"nullif({raw if self._find(padded) is None else trimmed}, '')"
+            return f"coalesce(try(decode({self.raw})), hex({self.raw}))"
+        return f"CAST({self.raw} AS VARCHAR)"
+
+    @property
+    def trimmed(self) -> str:
+        """SQL for the text without padding. It is slow, so it suits a few cells."""
+        return f"regexp_replace({self.written}, '^{PADDING}+|{PADDING}+$', '', 'g')"
 
     @property
     def filled(self) -> str:
         """SQL for whether a cell is neither blank nor a word for "missing"."""
-        return f"coalesce({self.text} NOT IN {literals(MISSING)}, false)"
+        return f"coalesce({self.trimmed} NOT IN {literals(('', *MISSING))}, false)"
+
+    @cached_property
+    def text(self) -> str:
+        """SQL for the trimmed text, which is NULL for a blank. It suits a whole column."""
+        text = self.written
+        if self.is_numeric:
+            return text
+        bare = f"{text} >= '!' AND {text} < '~' AND ascii({text}[-1]) BETWEEN 33 AND 126"
+        padded = f"CASE WHEN {text} = '' OR {bare} THEN false ELSE {self.trimmed} != {text} END"
+        return f"nullif({self.trimmed if self.first(padded) else text}, '')"
 
     def first(self, condition: str) -> Cell | None:
         """Find the first cell for which an SQL `condition` holds."""
-        if (row := self._find(condition)) is None:
-            return None
-        [(text,)] = self.db.sql(f"SELECT {self.text} FROM staged WHERE rowid = {row}").fetchall()
-        return Cell(row, text or "")
-
-    def _find(self, condition: str) -> int | None:
-        found = self.db.sql(f"SELECT rowid FROM staged WHERE {condition} LIMIT 1").fetchall()
-        return found[0][0] if found else None
+        found = self.db.sql(f"SELECT rowid, {self.trimmed} FROM staged WHERE {condition} LIMIT 1")
+        return next((Cell(row, text or "") for row, text in found.fetchall()), None)
 
     def derive(self, **expressions: str) -> list[str]:
         """Compute costly expressions once, and return the names of the columns that hold them."""

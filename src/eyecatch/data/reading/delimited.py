@@ -186,4 +186,8 @@ def _has_utf8_letters(path: Path) -> bool:
 def _names(cells: list[str], columns: list[str]) -> bool:
     """Whether a file's first record is a header that names some of `columns`."""
     found, known = list(map(fold, cells)), list(map(fold, columns))
+    if found == known:
+        return True
+    if any(cell.isdigit() for cell in found):
+        return False
     return len(set(found) & set(known)) > 1 or any(map(str.__eq__, found, known))

@@ -70,11 +70,14 @@ def usual_width(records: Iterable[Record]) -> tuple[int, int]:
 
 
 def find_separator(head: list[str]) -> str:
-    """Choose the separator that splits the most of a file's first lines alike."""
+    """Choose the separator that splits the largest share of a file's first lines alike."""
 
-    def fit(separator: str) -> int:
-        # Line by line, so that a stray quote spoils one line only.
-        return usual_width(record for line in head for record in split([line], separator))[1]
+    def share(separator: str, quoted: bool) -> float:
+        records = list(split(head, separator, quoted=quoted))
+        return usual_width(records)[1] / max(len(records), 1)
+
+    def fit(separator: str) -> float:
+        return max(share(separator, True), share(separator, separator in ALWAYS_QUOTED))
 
     best = max(SEPARATORS, key=fit)
     return best if fit(best) else ","

@@ -8,7 +8,13 @@ from pydantic import field_validator
 
 from eyecatch.settings import Settings
 
-MICROSECONDS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
+MICROSECONDS = {
+    "seconds": 1e6,
+    "milliseconds": 1e3,
+    "microseconds": 1.0,
+    "nanoseconds": 1e-3,
+    "spreadsheet days": 86400e6,
+}
 
 
 class Layout(Settings):

@@ -60,7 +60,7 @@ class Part(ABC):
 
 def fold(header: str) -> str:
     """The form in which headers match although their case and spacing differ."""
-    return " ".join(header.casefold().split())
+    return " ".join(header.casefold().replace("_", " ").split())
 
 
 def is_gzipped(path: Path) -> bool:
@@ -99,6 +99,8 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
         for number, line in enumerate(text, 1):
             if "\0" in line or (not line.isascii() and UNDECODED.search(line)):
                 cause = f"{path.name}, line {number}: this isn't {encoding or 'UTF-8'} text."
+                if "\0" in line:
+                    cause += " It holds a NUL byte."
                 raise EyecatchError(cause, NAME_THE_ENCODING)
             yield line
 

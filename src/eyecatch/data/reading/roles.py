@@ -12,7 +12,7 @@ NESTED_TYPES = {"list", "array", "struct", "map", "union"}
 EXACT_BITS = {"float": 24, "double": 53}
 LABELS = {
     **dict.fromkeys(("1", "+1", "true", "t", "yes", "y"), 1),
-    **dict.fromkeys(("0", "false", "f", "no", "n"), 0),
+    **dict.fromkeys(("0", "-0", "false", "f", "no", "n"), 0),
     "-1": -1,
 }
 SPLITS = {
@@ -61,9 +61,10 @@ def _category(cells: Cells) -> str:
 
 def _look_up(cells: Cells, codes: Mapping[str, int], problem: str, fix: str) -> dict[str, int]:
     """Map each spelling that the column holds to its code."""
-    word = rf"regexp_replace(lower({cells.text}), '(\d)[.,]0+$', '\1')"
-    distinct = f"(SELECT DISTINCT {cells.raw} FROM staged)"
-    query = f"SELECT {cells.raw}::VARCHAR, {word} FROM {distinct} WHERE {cells.filled} LIMIT 1000"
+    word = rf"regexp_replace(lower({cells.trimmed}), '(\d)[.,]0+$', '\1')"
+    # The limit keeps the filter from running on every row, and is far above the valid spellings.
+    distinct = f"(SELECT DISTINCT {cells.raw} FROM staged LIMIT 10000)"
+    query = f"SELECT {cells.raw}::VARCHAR, {word} FROM {distinct} WHERE {cells.filled}"
     found = dict(cells.db.sql(query).fetchall())
     if not set(found.values()) <= set(codes):
         cells.refuse(f"{cells.filled} AND {word} NOT IN {literals(codes)}", problem, fix)

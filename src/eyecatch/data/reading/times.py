@@ -9,6 +9,8 @@ from eyecatch.data.reading.layout import MICROSECONDS
 # A number's unit shows in its size: 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
 UNIT_LIMITS = {"seconds": 1e11, "milliseconds": 1e14, "microseconds": 1e17, "nanoseconds": 1e20}
 COMPACT_DATES = {"%Y%m%d": (19700101, 20991231), "%Y%m%d%H%M%S": (197001e8, 210001e8)}
+SPREADSHEET_1970 = 25569
+SPREADSHEET_DAYS = (36526, 51136)  # The years 2000 to 2040.
 
 ISO_NAIVE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?Z?)?"
 ISO = ISO_NAIVE + r"|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?[-+]\d\d(:?\d\d)?"
@@ -39,7 +41,8 @@ def time(cells: Cells) -> str:
     """
     raw = cells.raw
     if cells.type.startswith(("timestamp", "date")):
-        return f"epoch_us({raw})"
+        zoned = "zone" in cells.type or "tz" in cells.type
+        return f"epoch_us({raw}::{'TIMESTAMPTZ' if zoned else 'TIMESTAMP'})"
     pattern = cells.part.layout.time_format
     if pattern and pattern not in MICROSECONDS:
         return _patterned(cells, pattern)
@@ -70,15 +73,23 @@ def _starts_with_number(cells: Cells) -> bool:
 
 def _counted(cells: Cells, unit: str | None) -> str:
     """SQL for a column of numbers: Unix times, steps, or dates such as 20260324."""
-    cell = cells.raw if cells.is_numeric else cells.text
+    cell = cells.raw
     [(low, high, whole)] = cells.db.sql(f"""
         SELECT coalesce(min(size), 0), coalesce(max(size), 0), bool_and(size = floor(size))
         FROM (SELECT abs(TRY_CAST({cell} AS DOUBLE)) AS size FROM staged)
         WHERE size > 0 AND isfinite(size)
     """).fetchall()
     # Through a decimal, a fraction of a second is the same whether it came as text or as a float.
-    number = f"TRY_CAST({cell} AS BIGINT)" if whole else f"TRY_CAST({cells.text} AS DECIMAL(28, 7))"
+    number = (
+        f"TRY_CAST({cell} AS BIGINT)" if whole else f"TRY_CAST({cells.written} AS DECIMAL(28, 7))"
+    )
     if not unit:
+        if not whole and SPREADSHEET_DAYS[0] <= low <= high <= SPREADSHEET_DAYS[1]:
+            cells.refuse(
+                f"{number} > 0",
+                "holds {}, which may be a spreadsheet's count of days.",
+                'Say which it is in the spec: time_format = "spreadsheet days" or "seconds".',
+            )
         for pattern, (earliest, latest) in COMPACT_DATES.items():
             date = f"epoch_us(try_strptime({number}::VARCHAR, '{pattern}'))"
             if earliest <= low <= high <= latest and not cells.first(
@@ -93,6 +104,8 @@ def _counted(cells: Cells, unit: str | None) -> str:
                 'Use one unit for all. If they have one, name it: time_format = "milliseconds".',
             )
     scale = MICROSECONDS[unit]
+    if unit == "spreadsheet days":  # Their digits are good for whole seconds only.
+        return f"try(round(({number} - {SPREADSHEET_1970}) * 86400)::BIGINT * 1000000)"
     if scale < 1:
         return f"TRY_CAST({number} AS BIGINT) // 1000"
     return f"try(({number} * {int(scale)})::BIGINT)"

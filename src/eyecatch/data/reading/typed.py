@@ -54,7 +54,7 @@ class Frame(Part):
         self.name, self.layout = "the table", layout
         if hasattr(frame, "iloc") and hasattr(frame, "columns"):
             self.table = _from_pandas(frame)
-        elif hasattr(frame, "columns") and hasattr(frame, "__arrow_c_stream__"):
+        elif hasattr(frame, "shape") and hasattr(frame, "columns"):
             self.table = pa.table(frame)
         else:
             raise EyecatchError(
@@ -69,8 +69,9 @@ class Frame(Part):
     def stage(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> None:
         columns = {f"c{at}": self.table.column(at) for at in picks}
         for name, column in columns.items():
-            if pa.types.is_float16(column.type):  # DuckDB has no such type.
-                columns[name] = column.cast(pa.float32())
+            # DuckDB has neither type.
+            if pa.types.is_float16(column.type) or pa.types.is_decimal256(column.type):
+                columns[name] = column.cast(pa.float64())
         db.register("frame", pa.table(columns))
         db.execute("CREATE OR REPLACE TEMP TABLE staged AS FROM frame")
         db.unregister("frame")
