@@ -111,7 +111,8 @@ class Cells:
         """Compute costly expressions once, and return the names of the columns that hold them."""
         names = [f"{self.column.alias}_{self.raw}_{name}" for name in expressions]
         added = ", ".join(map("{} AS {}".format, expressions.values(), names))
-        self.db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS SELECT *, {added} FROM staged")
+        query = f"SELECT *, {added} FROM staged ORDER BY rowid"
+        self.db.execute(f"CREATE OR REPLACE TEMP TABLE staged AS {query}")
         return names
 
     def error(self, cell: Cell, problem: str, fix: str) -> EyecatchError:

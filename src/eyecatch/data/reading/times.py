@@ -133,10 +133,12 @@ def _spelled(cells: Cells, day_first: bool | None = None) -> str:
     groups = literals(["date", "clock", "half", "hours", "minutes"])
     [parts] = cells.derive(parts=f"regexp_extract({cells.text}, '{SPELLED}', {groups})")
     [date] = cells.derive(date=f"regexp_replace({parts}.date, '[-/., ]+', ' ', 'g')")
+    # Trying patterns is slow, and DuckDB runs a subquery once for each distinct date.
     readings = [
-        rf"""epoch_us(CASE WHEN regexp_matches({date}, '^\d{{4}}')
-            THEN try_strptime({date}, '%Y %m %d')
-            ELSE try_strptime({date}, {literals(patterns + NAMED_MONTHS)}) END)"""
+        rf"""(SELECT epoch_us(CASE WHEN regexp_matches(day, '^\d{{4}}')
+            THEN try_strptime(day, '%Y %m %d')
+            ELSE try_strptime(day, {literals(patterns + NAMED_MONTHS)}) END)
+            FROM (SELECT {date} AS day))"""
         for patterns in (DAY_FIRST, MONTH_FIRST)
     ]
     by_day, by_month = cells.derive(by_day=readings[0], by_month=readings[1])
