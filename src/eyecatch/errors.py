@@ -18,3 +18,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f'Did you mean "{nearest[0]}"?'
     more = ", ..." if len(choices) > 20 else "."
     return f"Choose from: {', '.join(choices[:20])}{more}" if choices else ""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training stopped on Ctrl-C or SIGTERM, after it saved a checkpoint."""
+
+    def __init__(self, run: str, step: int) -> None:
+        super().__init__(f'the run "{run}" stopped at step {step}, and can be resumed')
+        self.run, self.step = run, step

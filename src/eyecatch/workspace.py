@@ -18,6 +18,8 @@ from eyecatch.errors import EyecatchError
 FORMAT = 1
 MAX_FOLDER_NAME = 240
 
+Folder = str | os.PathLike[str] | None
+
 
 @dataclass(frozen=True)
 class Workspace:
@@ -26,7 +28,7 @@ class Workspace:
     root: Path
 
     @classmethod
-    def locate(cls, folder: str | os.PathLike[str] | None = None) -> "Workspace":
+    def locate(cls, folder: Folder = None) -> "Workspace":
         """Use `folder`, else `$EYECATCH_WORKSPACE`, else `./eyecatch-workspace`."""
         chosen = folder or os.environ.get("EYECATCH_WORKSPACE") or "eyecatch-workspace"
         return cls(Path(chosen).expanduser().resolve())

@@ -14,7 +14,7 @@ from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS, Split
 from eyecatch.data.storage import open_rows
 from eyecatch.data.summary import Summary
-from eyecatch.workspace import read_record
+from eyecatch.workspace import Workspace, read_record
 
 if TYPE_CHECKING:
     from eyecatch.data.preparing.new_rows import NewRows
@@ -68,6 +68,10 @@ class Dataset:
     def ref(self) -> str:
         """The name that pins this version, such as `shop@3`."""
         return f"{self.name}@{self.version}"
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder.parents[2])
 
     def read(
         self, source: Source, *, labelled: bool, keep: str | None = None, scratch: Path

@@ -1,5 +1,6 @@
 """Arrays and tables on disk: written as a stream, and read through a memory map."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,18 +17,20 @@ Rows = NDArray[Any]
 
 
 @contextmanager
-def writing_array(path: Path, dtype: DTypeLike) -> Iterator[Callable[[NDArray[Any]], object]]:
+def writing_array(
+    path: Path, dtype: DTypeLike, *row_shape: int
+) -> Iterator[Callable[[NDArray[Any]], object]]:
     """Lend a function that appends to a new `.npy` file, whose length isn't known beforehand."""
     dtype = np.dtype(dtype)
     header = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False}
     with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {**header, "shape": (0,)})
+        np.lib.format.write_array_header_1_0(file, {**header, "shape": (0, *row_shape)})
         start = file.tell()
         yield lambda part: file.write(np.ascontiguousarray(part, dtype).view(np.uint8).data)
-        length = (file.tell() - start) // dtype.itemsize
+        length = (file.tell() - start) // (dtype.itemsize * math.prod(row_shape))
         # NumPy pads a header so that a longer shape fits in its place.
         file.seek(0)
-        np.lib.format.write_array_header_1_0(file, {**header, "shape": (length,)})
+        np.lib.format.write_array_header_1_0(file, {**header, "shape": (length, *row_shape)})
 
 
 def open_array(path: Path) -> NDArray[Any]:

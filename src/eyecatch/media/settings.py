@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from eyecatch.settings import Settings
 
 # The defaults for convolutional networks. Both are in the cache's key, so they are safe to change.
-CONVOLUTIONAL_LAYERS = (-1,)
+CONVOLUTIONAL_LAYERS = (-2, -1)
 CONVOLUTIONAL_SIZE = 160
 
 PIXELS = "pixels"

@@ -105,9 +105,14 @@ def test_original_rows_are_unchanged(db, write):
     assert objects.to_pylist() == pa.table(FRAME).to_pylist()
 
 
-def test_a_table_larger_than_memory_keeps_its_order_in_two_streams(tmp_path):
-    rows, path = 1_000_000, tmp_path / "big.csv"
-    db = connect(tmp_path / "scratch")
+@pytest.fixture
+def own_db(tmp_path):
+    with connect(tmp_path / "scratch") as db:
+        yield db
+
+
+def test_a_table_larger_than_memory_keeps_its_order_in_two_streams(tmp_path, own_db):
+    db, rows, path = own_db, 1_000_000, tmp_path / "big.csv"
     db.execute(f"COPY (SELECT range AS n, md5(n::TEXT) || n AS x FROM range({rows})) TO '{path}'")
     db.execute("SET memory_limit = '100MB'; SET threads = 2; SET preserve_insertion_order = false")
     columns = [Column("n", "n", Role.NUMBER), Column("x", "x", Role.ID)]

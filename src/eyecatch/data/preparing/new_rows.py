@@ -9,12 +9,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 from pyarrow.compute import if_else
 
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.preparing.events import event_columns
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
-from eyecatch.data.preparing.queries import stream
+from eyecatch.data.preparing.queries import Database, stream
 from eyecatch.data.preparing.rows import RowWriter, encode_events
 from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
@@ -38,6 +39,18 @@ class NewRows:
     original: Callable[[], pa.RecordBatchReader]
     """Reads the input again, with all its columns as they were."""
     _images: RawFeatures | None
+    _db: Database
+    _sampled: bool
+
+    @cached_property
+    def users(self) -> NDArray[np.integer]:
+        """A number for each row's user, which also tells new users apart. 0 is no one."""
+        if not self.split.featurizer.users:
+            return self.split.rows["user"]
+        number = "if(e.user IS NULL, 0, dense_rank() OVER (ORDER BY e.user))"
+        query = f"SELECT {number} AS number FROM loaded e ORDER BY e.row"
+        numbers: NDArray[np.int64] = stream(self._db, query).read_all()["number"].to_numpy()
+        return numbers[self.split.rows["label"].cumsum() - 1] if self._sampled else numbers
 
     @cached_property
     def coverage(self) -> dict[str, Coverage]:
@@ -75,7 +88,7 @@ def read_new_rows(
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
         kept = None if kept is None else kept.combine_chunks()
-        yield NewRows(split, kept, original, dataset.images)
+        yield NewRows(split, kept, original, dataset.images, db, sampler is not None)
 
 
 def _side_cells(

@@ -2,8 +2,8 @@
 
 import glob
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -13,7 +13,8 @@ MEMORY_SHARE = 0.25
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open an empty database that spills to `scratch` and never reaches for the network."""
     scratch.mkdir(parents=True, exist_ok=True)
     db = duckdb.connect(
@@ -25,7 +26,11 @@ def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
         }
     )
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-    return db
+    with db:
+        try:
+            yield db
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise OSError(str(error).partition("\n")[0]) from error
 
 
 def _memory() -> int:
