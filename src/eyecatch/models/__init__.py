@@ -1,0 +1,9 @@
+"""The models, a folder each: `settings.py`, which needs no torch, and `model.py`.
+
+A model is pure tensor code. It declares its tables and towers, and its caller looks them up.
+"""
+
+from eyecatch.models.registry import MODELS, model_class, parse_settings, settings_class
+from eyecatch.models.settings import TrainingSettings
+
+__all__ = ["MODELS", "TrainingSettings", "model_class", "parse_settings", "settings_class"]

@@ -1,0 +1,1 @@
+"""DIN: attention over the ids that a user clicked."""

@@ -1,0 +1,79 @@
+"""Histories of any length, laid end to end with no padding between them."""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, pad
+
+from eyecatch.ams import Selection
+
+
+class Ragged(NamedTuple):
+    """Which of a batch's distinct items each row has in its history.
+
+    Entries after the last offset only round the size up. They form one spare row, which is dropped.
+    """
+
+    items: Selection
+    """Picks each entry's item."""
+    rows: Selection
+    """Picks each entry's row, the spare one included."""
+
+    @classmethod
+    def of(cls, items: Selection, offsets: Tensor) -> "Ragged":
+        """Give row `r` the entries from `offsets[r]` to `offsets[r + 1]`."""
+        entries = len(items.picks)
+        lengths = pad(offsets, (0, 1), value=entries).diff()
+        index = torch.repeat_interleave(lengths, output_size=entries)
+        return cls(items, Selection(index, torch.arange(entries, device=index.device), offsets))
+
+    @property
+    def lengths(self) -> Tensor:
+        """`[rows]`."""
+        return self.rows.starts.diff()
+
+    def shared_by(self, rows: int) -> "Ragged":
+        """Give one history, which has no spare entries, to each of `rows` rows."""
+        index, order, starts = self.items
+        entries, copies = len(index), torch.arange(rows + 1, device=index.device)
+        order = (order[:, None] + copies[:-1] * entries).flatten()
+        return Ragged.of(Selection(index.repeat(rows), order, starts * rows), copies * entries)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Map `[rows, dim]` to `[entries, dim]`: each entry gets its row's value."""
+        return self.rows.take(pad(values, (0, 0, 0, 1)))
+
+    def sum(self, values: Tensor, weights: Tensor) -> Tensor:
+        """Map `[items, dim]` and `[entries]` to `[rows, dim]`. An empty history gives zeros."""
+        sums: Tensor = _WeightedSum.apply(values, weights, self)
+        return sums[:-1]
+
+    def max(self, values: Tensor) -> Tensor:
+        """Map `[items, dim]` to `[rows, dim]`. An empty history gives zeros."""
+        return embedding_bag(self.items.picks, values, self.rows.starts, mode="max")[:-1]
+
+
+class _WeightedSum(torch.autograd.Function):
+    """`embedding_bag`, whose own backward would sort the entries again."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, weights: Tensor, history: Ragged) -> Tensor:
+        ctx.save_for_backward(values, weights)
+        ctx.history = items, rows = history
+        return embedding_bag(
+            items.picks, values, rows.starts, mode="sum", per_sample_weights=weights
+        )
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        (values, weights), (items, rows) = ctx.saved_tensors, ctx.history
+        of_values = embedding_bag(
+            rows.picks.index_select(0, items.order),
+            gradient.contiguous(),
+            items.starts,
+            mode="sum",
+            per_sample_weights=weights.index_select(0, items.order),
+        )
+        products = gradient.index_select(0, rows.picks).mul_(values.index_select(0, items.picks))
+        return of_values, products.sum(1), None

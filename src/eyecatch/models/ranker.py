@@ -1,0 +1,59 @@
+"""What a ranking model declares, and what it is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from torch import Tensor, nn
+
+from eyecatch.ams import Selection
+from eyecatch.models.layers import Ragged
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The sizes of a dataset's features: all that a model is built from, beside its settings."""
+
+    fields: int
+    """Ids that each row has one of, other than the candidate: its user, and its categories."""
+    numeric: int
+    raw_widths: Mapping[str, int]
+    """By modality."""
+
+
+class Inputs(NamedTuple):
+    """One batch, with its ids already turned into vectors. Each distinct item is in it once."""
+
+    fields: Tensor
+    """`[rows, fields, dim]`."""
+    numeric: Tensor
+    """`[rows, 2 * numeric]`: the values, then 1 for each that is missing."""
+    items: Tensor
+    """`[items, dim]`: the sum of an item's id and categories."""
+    outputs: Mapping[str, Tensor]
+    """By modality, the tower's `[items, tower dim]`."""
+    candidates: Selection
+    """Picks each row's item."""
+    history: Ragged
+    """One history a row, or a single one that all rows share."""
+    rivals: Selection
+    """Picks the items that training sets against the clicked ones. `forward` ignores them."""
+
+
+class Ranker(nn.Module):
+    """Gives each row a logit. `forward` never deduplicates, communicates or reads a value."""
+
+    dim: int
+    """The width that it wants of every id table."""
+    towers: nn.ModuleDict
+    """By modality. The server runs them, where the raw features are."""
+    taste_weight: float = 0.0
+    """The weight of the taste loss on those towers."""
+
+    def __init__(self, settings: Any, schema: Schema) -> None:
+        super().__init__()
+        self.towers = nn.ModuleDict()
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """Return `[rows]`."""
+        raise NotImplementedError
