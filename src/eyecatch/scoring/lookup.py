@@ -1,0 +1,98 @@
+"""From a batch of ids to a model's inputs: deduplicate, ask the server, and pass on vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from eyecatch.ams import Server, TableLayout, bucket, deduplicate
+from eyecatch.data import Featurizer
+from eyecatch.data.batch import Batch
+from eyecatch.hashing import random_uniform
+from eyecatch.models.layers import Ragged
+from eyecatch.models.ranker import Inputs, Ranker
+
+Ids = NDArray[np.int64]
+NO_IDS = np.empty(0, np.int64)
+
+
+def table_counts(featurizer: Featurizer) -> dict[str, Ids]:
+    """Name a dataset's id tables, and say how many training rows each of their rows has."""
+    items, users = featurizer.items, featurizer.users
+    return {
+        "item": items.counts if items else np.zeros(1, np.int64),
+        **({"user": users.counts} if users else {}),
+        **{f"column.{column.name}": column.counts for column in featurizer.categorical},
+    }
+
+
+@dataclass(frozen=True)
+class Hiding:
+    """Which ids one training step replaces by the unknown row."""
+
+    key: int
+    chances: NDArray[np.float32]
+    """For each row of the tables' matrix."""
+
+    def apply(self, ids: Ids, unknown: Ids, counters: Ids) -> Ids:
+        return np.where(random_uniform(self.key, counters) < self.chances[ids], unknown, ids)
+
+
+class Lookup:
+    """Builds a model's inputs, in the same way for training, evaluation and prediction."""
+
+    def __init__(self, featurizer: Featurizer, model: Ranker, device: torch.device) -> None:
+        self.featurizer, self.modalities, self.device = featurizer, list(model.towers), device
+        sizes = {name: len(counts) for name, counts in table_counts(featurizer).items()}
+        self.layout = TableLayout(sizes, model.dim)
+        starts, items = self.layout.starts, featurizer.items
+        of_items = (
+            [f"column.{column.name}" for column in items.categorical_columns] if items else []
+        )
+        self._item_starts = np.array([starts[name] for name in ["item", *of_items]])
+        self._field_starts = np.array([starts[name] for name in starts if name != "item"], np.int64)
+
+    def __call__(
+        self, batch: Batch, server: Server, hiding: Hiding | None = None, rivals: Ids = NO_IDS
+    ) -> Inputs:
+        history = batch.history.numpy()
+        history = np.pad(history, (0, bucket(len(history)) - len(history)))
+        items, (candidates, entries, others) = deduplicate(batch.item.numpy(), history, rivals)
+        of_items = self._item_rows(items) + self._item_starts
+        of_fields = self._field_rows(batch) + self._field_starts
+        if hiding:
+            # Counted by item and by row of the split, so that every rank would hide the same.
+            # Even counters are the items', and odd ones the rows'.
+            of_items = hiding.apply(of_items, self._item_starts, 2 * _cells(items, of_items))
+            cells = _cells(batch.position.numpy(), of_fields)
+            of_fields = hiding.apply(of_fields, self._field_starts, 2 * cells + 1)
+        ids, (for_items, for_fields) = deduplicate(of_items.ravel(), of_fields.ravel())
+        vectors, device, dim = server.rows(ids), self.device, self.layout.width
+        return Inputs(
+            fields=for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
+            numeric=torch.cat([batch.numeric, batch.missing], dim=1).to(device),
+            items=for_items.to(device).take(vectors).view(*of_items.shape, dim).sum(1),
+            outputs={modality: server.embed(modality, items) for modality in self.modalities},
+            candidates=candidates.to(device),
+            history=Ragged.of(entries.to(device), batch.offsets.to(device)),
+            rivals=others.to(device),
+        )
+
+    def _item_rows(self, items: Ids) -> NDArray[np.integer]:
+        if not (catalogue := self.featurizer.items):
+            return items[:, None]
+        return np.column_stack([catalogue.rows[items], catalogue.categorical[items]])
+
+    def _field_rows(self, batch: Batch) -> NDArray[np.integer]:
+        users, categorical = self.featurizer.users, batch.categorical.numpy()
+        if not users:
+            return categorical
+        return np.column_stack([users.rows[batch.user.numpy()], categorical])
+
+
+def _cells(rows: Ids, table: Ids) -> Ids:
+    """Number the cells of `table`, whose rows have the global numbers `rows`."""
+    columns = table.shape[1]
+    cells: Ids = rows[:, None] * columns + np.arange(columns)
+    return cells

@@ -1,0 +1,95 @@
+"""A model with frozen tables: what validation measures, what is saved, and what predicts."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+
+from eyecatch.ams import FrozenServer
+from eyecatch.data import Dataset, RawFeatures, Split
+from eyecatch.models import TrainingSettings, model_class
+from eyecatch.models.ranker import Ranker, Schema
+from eyecatch.scoring.lookup import Lookup, table_counts
+from eyecatch.scoring.metrics import Metrics, Scores, measure
+from eyecatch.scoring.tensors import save_tensors, under_prefix, with_prefix
+
+ENTRIES_AT_ONCE = 100_000
+ROWS_AT_ONCE = 4096
+
+
+def raw_features(dataset: Dataset) -> dict[str, RawFeatures]:
+    """Return a dataset's raw features, by modality."""
+    return {"image": dataset.images} if dataset.images else {}
+
+
+def build_model(model: str, settings: TrainingSettings, dataset: Dataset, seed: int = 0) -> Ranker:
+    """Make an untrained model to fit a dataset, leaving the caller's random state as it was."""
+    schema = Schema(
+        fields=len(table_counts(dataset.featurizer)) - 1,
+        numeric=len(dataset.featurizer.numeric),
+        raw_widths={name: features.width for name, features in raw_features(dataset).items()},
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return model_class(model)(settings, schema)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Gives rows their probabilities, in fp32, and never runs a tower."""
+
+    model: Ranker
+    lookup: Lookup
+    server: FrozenServer
+
+    @classmethod
+    def load(cls, path: Path, model: Ranker, lookup: Lookup) -> "Scorer":
+        """Fill `model` with the weights that `save` stored."""
+        weights = load_file(path, device=str(lookup.device))
+        model.to(lookup.device).load_state_dict(under_prefix("model.", weights))
+        vectors = lookup.layout.join(weights, "tables.")
+        return cls(model.eval(), lookup, FrozenServer(vectors, under_prefix("outputs.", weights)))
+
+    def save(self, path: Path) -> None:
+        weights = (
+            with_prefix("model.", self.model.state_dict())
+            | with_prefix("outputs.", self.server.outputs)
+            | self.lookup.layout.split(self.server.vectors, "tables.")
+        )
+        save_tensors(path, weights)
+
+    @torch.inference_mode()
+    def score(self, split: Split, advance: Callable[[int], object] = lambda rows: None) -> Scores:
+        """Return each row's probability of a click, telling `advance` of each batch's rows."""
+        featurizer = self.lookup.featurizer
+        size = min(ROWS_AT_ONCE, ENTRIES_AT_ONCE // max(featurizer.history_length, 1))
+        logits = torch.empty(len(split), dtype=torch.float64)
+        for batch in split.batches(size, shuffle=False):
+            logits[batch.position] = self.model(self.lookup(batch, self.server)).cpu().double()
+            advance(len(batch))
+        # A log that kept a share of the non-clicks has its odds raised by the inverse.
+        return logits.add_(math.log(featurizer.negative_rate)).sigmoid_().numpy()
+
+    def measure(
+        self,
+        split: Split,
+        scores: Scores,
+        chosen: NDArray[np.integer] | slice = slice(None),
+        users: NDArray[np.integer] | None = None,
+    ) -> Metrics:
+        """Measure the `chosen` rows' scores. `users` groups rows, by default as stored."""
+        featurizer, rows = self.lookup.featurizer, split.rows
+        items = rows["item"][chosen]
+        cold = featurizer.items.rows[items] == 0 if featurizer.items else np.zeros(len(items), bool)
+        return measure(
+            rows["label"][chosen] == 1,
+            scores[chosen],
+            (rows["user"] if users is None else users)[chosen],
+            cold,
+            featurizer.negative_rate,
+        )

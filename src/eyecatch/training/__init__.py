@@ -1,0 +1,6 @@
+"""The one training loop, the tasks that it runs, and its checkpoints."""
+
+from eyecatch.training.clicks import ClickTask
+from eyecatch.training.loop import Result, fit
+
+__all__ = ["ClickTask", "Result", "fit"]
