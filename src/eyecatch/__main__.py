@@ -1,0 +1,5 @@
+"""`python -m eyecatch`."""
+
+from eyecatch.cli import main
+
+main()

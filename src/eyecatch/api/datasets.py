@@ -1,0 +1,38 @@
+"""Registering, opening and removing datasets."""
+
+import os
+from pathlib import Path
+
+from eyecatch import data, tracking
+from eyecatch.data import Dataset, Spec
+from eyecatch.data.draft import draft_spec as draft_spec
+from eyecatch.errors import EyecatchError
+from eyecatch.workspace import Folder, Workspace
+
+
+def add_dataset(spec: str | os.PathLike[str] | Spec, *, workspace: Folder = None) -> Dataset:
+    """Prepare and store the files that a spec describes. A name in use gets its next version."""
+    spec = spec if isinstance(spec, Spec) else Path(spec)
+    return data.add_dataset(spec, Workspace.locate(workspace))
+
+
+def open_dataset(name: str, *, workspace: Folder = None) -> Dataset:
+    """Open the newest version of `shop`, or the one that `shop@3` pins."""
+    return data.open_dataset(name, Workspace.locate(workspace))
+
+
+def list_datasets(*, workspace: Folder = None) -> list[Dataset]:
+    """Return the newest version of each dataset."""
+    return data.list_datasets(Workspace.locate(workspace))
+
+
+def remove_dataset(name: str, *, workspace: Folder = None) -> None:
+    """Remove every version of `shop`, or only `shop@3`, unless a run needs it."""
+    home = Workspace.locate(workspace)
+    runs = tracking.list_runs(home)
+    if needing := [run.name for run in runs if name in (run.dataset, run.dataset.split("@")[0])]:
+        raise EyecatchError(
+            f'the dataset "{name}" is needed by these runs: {", ".join(needing)}.',
+            'Remove them first, with "eyecatch runs remove".',
+        )
+    data.remove_dataset(name, home)

@@ -1,0 +1,27 @@
+"""Using a run's model."""
+
+import pyarrow as pa
+
+from eyecatch import tracking
+from eyecatch.data.reading import Source
+from eyecatch.scoring.evaluation import Evaluation
+from eyecatch.scoring.model import Model
+from eyecatch.workspace import Folder, Workspace
+
+
+def load_model(run: str, *, device: str = "auto", workspace: Folder = None) -> Model:
+    """Load a run's best weights, to score or evaluate any number of tables."""
+    home = Workspace.locate(workspace)
+    return Model.load(tracking.open_run(run, home), home, device)
+
+
+def predict(run: str, rows: Source, *, column: str = "score", workspace: Folder = None) -> pa.Table:
+    """Return the rows of a file or a frame, in order, with their scores in one more column."""
+    return load_model(run, workspace=workspace).predict(rows, column=column)
+
+
+def evaluate(
+    run: str, rows: Source, *, by: str | None = None, workspace: Folder = None
+) -> Evaluation:
+    """Measure a run on labelled rows, overall and for each value of the column `by`."""
+    return load_model(run, workspace=workspace).evaluate(rows, by=by)

@@ -1,0 +1,108 @@
+"""Printing results. Whatever a user wrote stays plain text."""
+
+import shlex
+import shutil
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+from rich.console import Console
+from rich.table import Column, Table
+
+UNWRAPPED = 10_000
+METRICS = {
+    "auc": "AUC",
+    "gauc": "GAUC",
+    "logloss": "log loss",
+    "calibration": "calibration",
+    "cold_auc": "cold AUC",
+    "cold_rows": "cold rows",
+    "rows": "rows",
+}
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def cell(value: object) -> str:
+    match value:
+        case None:
+            return "undefined"
+        case bool():
+            return str(value).lower()
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.4f}"
+        case datetime():
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+        case _:
+            return printable(str(value))
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def setting(value: object) -> str:
+    """Write a setting's value as `--set` takes it."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(str, value))
+    return "" if value is None else str(value).lower()
+
+
+def metric_cells(metrics: Mapping[str, Any]) -> list[object]:
+    """Return the values that go under the headings of `METRICS`, blank if not measured yet."""
+    return [metrics.get(key, "") for key in METRICS]
+
+
+def command(*words: object, workspace: Path | None) -> str:
+    """Write a command that can be pasted into a shell as it is."""
+    chosen = ["--workspace", workspace] if workspace else []
+    return shlex.join(map(str, ["eyecatch", *words, *chosen]))
+
+
+def print_text(text: str) -> None:
+    print(*map(printable, text.split("\n")), sep="\n")
+
+
+def print_json(document: object) -> None:
+    print(to_json(document, indent=2, inf_nan_mode="null").decode())
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """Print a table after a blank line. Columns after the first `left` hold figures."""
+    columns = (
+        Column(printable(heading), justify="left" if place < left else "right", overflow="fold")
+        for place, heading in enumerate(headings)
+    )
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(cell, row))
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNWRAPPED
+    print()
+    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+
+
+def print_removed(name: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"removed": name})
+    else:
+        print_text(f"Removed {name}.")
+
+
+def print_result(result: Mapping[str, Any]) -> None:
+    """Print what a run has measured so far."""
+    if splits := [split for split in ("valid", "test") if split in result]:
+        rows = [[split, *metric_cells(result[split])] for split in splits]
+        print_table(["", *METRICS.values()], rows)
+    if "steps" in result:
+        print(
+            f"\nThese are the weights of step {result['best_step']:,} of {result['steps']:,}. "
+            f"Training ran at {result['samples_per_second']:,.0f} samples a second."
+        )

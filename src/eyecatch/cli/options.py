@@ -1,0 +1,23 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+WorkspaceOption = Annotated[
+    Path | None,
+    Option(
+        "--workspace",
+        metavar="FOLDER",
+        help="Where everything is stored. Default: $EYECATCH_WORKSPACE, else ./eyecatch-workspace.",
+    ),
+]
+JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
+ThreadsOption = Annotated[
+    int | None, Option(min=1, max=1024, metavar="N", help="CPU threads. Default: one a core.")
+]
+RunArgument = Annotated[str, Argument(metavar="RUN", help="A run's name.")]
+DatasetArgument = Annotated[
+    str, Argument(metavar="DATASET", help="A dataset's name, or a version of it such as shop@3.")
+]

@@ -1,0 +1,75 @@
+"""`eyecatch predict` and `evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import eyecatch
+from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
+
+SHOWN_SLICES = 30
+
+FileArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="Rows with the columns of the run's click log.")
+]
+
+app = typer.Typer()
+
+
+@app.command()
+def predict(
+    run: RunArgument,
+    file: FileArgument,
+    out: Annotated[
+        Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv or .parquet file.")
+    ],
+    column: Annotated[str, typer.Option(metavar="NAME", help="Of the new column.")] = "score",
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Write a file's rows, in order, with each one's chance of a click."""
+    from eyecatch.cli.display import percent, print_json, print_text, printable
+    from eyecatch.progress import notify
+
+    written = eyecatch.load_model(run, workspace=workspace).predict_to(file, out, column=column)
+    for name, shares in written.coverage.items():
+        if shares.unknown > 0.5:
+            unknown = percent(shares.unknown)
+            notify(f'note: in {unknown} of the rows, "{printable(name)}" is new to the model.')
+    if as_json:
+        print_json(written)
+    else:
+        print_text(f"Wrote {written.rows:,} scored rows to {out}.")
+
+
+@app.command()
+def evaluate(
+    run: RunArgument,
+    file: FileArgument,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Slice by a column of the file, the items or the users."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Measure a run on labelled rows, overall and by slice."""
+    from eyecatch.cli.display import METRICS, metric_cells, percent, print_json, print_table
+
+    evaluation = eyecatch.evaluate(run, file, by=by, workspace=workspace)
+    if as_json:
+        return print_json(evaluation)
+    slices = [(value or "(blank)", metrics) for value, metrics in evaluation.slices.items()]
+    shown = [("(all)", evaluation.overall), *slices[:SHOWN_SLICES]]
+    rows = [[name, *metric_cells(metrics.model_dump())] for name, metrics in shown]
+    print_table([by or "", *METRICS.values()], rows)
+    if len(slices) > SHOWN_SLICES:
+        print(f"--json has the {len(slices) - SHOWN_SLICES:,} smaller slices too.")
+    rows = []
+    for name, now in evaluation.coverage.items():
+        then = evaluation.training_coverage[name]
+        rows.append([name, *map(percent, (now.unknown, then.unknown, now.missing, then.missing))])
+    return print_table(["column", "unknown", "in training", "missing", "in training"], rows)

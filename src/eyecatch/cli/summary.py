@@ -1,0 +1,75 @@
+"""A dataset's summary, laid out for a person to check."""
+
+from datetime import datetime
+from typing import Any
+
+from eyecatch.cli.display import percent, print_json, print_table, print_text, printable
+from eyecatch.data import Dataset, Summary
+from eyecatch.data.summary import SplitSummary
+from eyecatch.progress import notify
+
+
+def dataset_document(dataset: Dataset) -> dict[str, Any]:
+    return {
+        "name": dataset.name,
+        "version": dataset.version,
+        "created": dataset.created,
+        **dataset.summary.model_dump(),
+        "spec": dataset.spec.model_dump(exclude_defaults=True),
+    }
+
+
+def print_dataset(dataset: Dataset, as_json: bool) -> None:
+    summary = dataset.summary
+    if as_json:
+        print_json(dataset_document(dataset))
+    else:
+        print_text(f"{dataset.ref}: {summary.users:,} users and {summary.items:,} items")
+        columns = [
+            _split_facts(summary.rows[name], split) for name, split in summary.splits.items()
+        ]
+        facts = [[fact, *(column[fact] for column in columns)] for fact in columns[0]]
+        print_table(["", *summary.splits], facts)
+        _print_matches(summary)
+        _print_features(summary)
+    for warning in summary.warnings:
+        notify(f"warning: {printable(warning)}")
+
+
+def _split_facts(rows: int, split: SplitSummary) -> dict[str, object]:
+    facts: dict[str, object] = {"rows": rows, "click rate": f"{split.click_rate:.2%}"}
+    if split.first_time and split.last_time:
+        facts |= {"from": _moment(split.first_time), "to": _moment(split.last_time)}
+    facts |= {"cold items": split.cold_items, "rows of cold items": split.cold_rows}
+    if history := split.history:
+        facts["rows with no history"] = percent(history.empty)
+        facts["history: mean, median, max"] = f"{history.mean:.1f}, {history.median}, {history.max}"
+    return facts
+
+
+def _moment(time: datetime) -> object:
+    """Show a time in UTC. One in 1970 came from a counter, so it is shown as that."""
+    return round(time.timestamp()) if time.year == 1970 else time
+
+
+def _print_matches(summary: Summary) -> None:
+    matches = {"user table": summary.user_table, "item table": summary.item_table}
+    rows = [
+        [name, match.matched, match.total, percent(match.matched / max(match.total, 1))]
+        for name, match in (matches | {"images": summary.images}).items()
+        if match
+    ]
+    if rows:
+        print_table(["ids of the events", "matched", "of", ""], rows)
+    if images := summary.images:
+        print(f"{images.encoded:,} images were encoded. Raw features are {images.width:,} wide.")
+
+
+def _print_features(summary: Summary) -> None:
+    train, test = summary.splits["train"].coverage, summary.splits["test"].coverage
+    rows = [
+        [name, auc, percent(train[name].missing), percent(test[name].unknown)]
+        for name, auc in sorted(summary.feature_auc.items(), key=lambda pair: -pair[1])
+    ]
+    if rows:
+        print_table(["feature", "AUC alone", "missing in train", "unknown in test"], rows)
