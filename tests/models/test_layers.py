@@ -30,7 +30,8 @@ def plain_sum(keys, filled, weights=1):
 
 def plain_attention(layer, queries, keys, filled):
     queries = queries[:, None].expand_as(keys)
-    return plain_sum(keys, filled, layer.relevance(torch.cat([queries, keys, queries * keys], 2)))
+    hidden = layer.first(torch.cat([queries, keys, queries * keys], 2)).relu()
+    return plain_sum(keys, filled, layer.rest(hidden))
 
 
 def plain_pooled(layer, pooling, candidates, ids, keys, filled):

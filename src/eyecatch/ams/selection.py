@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 
 class Selection(NamedTuple):
@@ -27,6 +27,11 @@ class Selection(NamedTuple):
         """Map `[rows, dim]` to `[picks, dim]`."""
         taken: Tensor = _Take.apply(values, self)
         return taken
+
+    def among(self, rows: int) -> "Selection":
+        """Pick the same from a matrix that has been padded to `rows` rows."""
+        spare = (0, rows - len(self.starts))
+        return self._replace(starts=pad(self.starts, spare, value=len(self.picks)))
 
     def to(self, device: torch.device) -> "Selection":
         return Selection(*(tensor.to(device) for tensor in self))

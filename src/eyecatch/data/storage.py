@@ -1,8 +1,10 @@
 """Arrays and tables on disk: written as a stream, and read through a memory map."""
 
 import math
+import mmap
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 CHUNK_ROWS = 1 << 17
+PRELOADED_SHARE = 0.25
+CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 Rows = NDArray[Any]
 """A structured array: fixed-width records with named fields."""
@@ -42,6 +46,21 @@ def open_rows(path: Path) -> Rows:
     """Map an array that may be larger than memory, which only a read-only map may be."""
     rows: Rows = np.load(path, mmap_mode="r")
     return rows
+
+
+def preload(array: NDArray[Any]) -> None:
+    """Read through a mapped array that fits in memory: quicker than faulting it in at random."""
+    if array.nbytes < PRELOADED_SHARE * machine_memory():
+        array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()
+
+
+def machine_memory() -> int:
+    """Return the bytes that the machine has, or the container if that is less."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
 
 
 def chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

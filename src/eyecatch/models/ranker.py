@@ -29,7 +29,7 @@ class Inputs(NamedTuple):
     numeric: Tensor
     """`[rows, 2 * numeric]`: the values, then 1 for each that is missing."""
     items: Tensor
-    """`[items, dim]`: the sum of an item's id and categories."""
+    """`[items, dim]`: the sum of an item's id and categories. Rows that none picks are padding."""
     outputs: Mapping[str, Tensor]
     """By modality, the tower's `[items, tower dim]`."""
     candidates: Selection

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.functional import pad
 
 from eyecatch.ams import Server, TableLayout, bucket, deduplicate
 from eyecatch.data import Featurizer
@@ -58,7 +60,7 @@ class Lookup:
     ) -> Inputs:
         history = batch.history.numpy()
         history = np.pad(history, (0, bucket(len(history)) - len(history)))
-        items, (candidates, entries, others) = deduplicate(batch.item.numpy(), history, rivals)
+        items, selections = deduplicate(batch.item.numpy(), history, rivals)
         of_items = self._item_rows(items) + self._item_starts
         of_fields = self._field_rows(batch) + self._field_starts
         if hiding:
@@ -69,14 +71,17 @@ class Lookup:
             of_fields = hiding.apply(of_fields, self._field_starts, 2 * cells + 1)
         ids, (for_items, for_fields) = deduplicate(of_items.ravel(), of_fields.ravel())
         vectors, device, dim = server.rows(ids), self.device, self.layout.width
+        candidates, entries, others = (
+            each.among(bucket(len(items))).to(device) for each in selections
+        )
         return Inputs(
             fields=for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
             numeric=torch.cat([batch.numeric, batch.missing], dim=1).to(device),
-            items=for_items.to(device).take(vectors).view(*of_items.shape, dim).sum(1),
-            outputs={modality: server.embed(modality, items) for modality in self.modalities},
-            candidates=candidates.to(device),
-            history=Ragged.of(entries.to(device), batch.offsets.to(device)),
-            rivals=others.to(device),
+            items=_padded(for_items.to(device).take(vectors).view(*of_items.shape, dim).sum(1)),
+            outputs={name: _padded(server.embed(name, items)) for name in self.modalities},
+            candidates=candidates,
+            history=Ragged.of(entries, batch.offsets.to(device)),
+            rivals=others,
         )
 
     def _item_rows(self, items: Ids) -> NDArray[np.integer]:
@@ -89,6 +94,10 @@ class Lookup:
         if not users:
             return categorical
         return np.column_stack([users.rows[batch.user.numpy()], categorical])
+
+
+def _padded(matrix: Tensor) -> Tensor:
+    return pad(matrix, (0, 0, 0, bucket(len(matrix)) - len(matrix)))
 
 
 def _cells(rows: Ids, table: Ids) -> Ids:

@@ -1,16 +1,16 @@
 """The DuckDB connection, and the safe ways to put text into its SQL."""
 
 import glob
-import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
+from eyecatch.data.storage import machine_memory
+
 # DuckDB overshoots its limit, and Arrow, NumPy and the page cache need room beside it.
 MEMORY_SHARE = 0.25
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     db = duckdb.connect(
         config={
             "temp_directory": str(scratch),
-            "memory_limit": f"{int(_memory() * MEMORY_SHARE)}B",
+            "memory_limit": f"{int(machine_memory() * MEMORY_SHARE)}B",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }
@@ -31,15 +31,6 @@ def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
             yield db
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
             raise OSError(str(error).partition("\n")[0]) from error
-
-
-def _memory() -> int:
-    """The bytes that the machine has, or the container if that is less."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
 
 
 def literal(text: str) -> str:

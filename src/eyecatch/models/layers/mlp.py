@@ -8,6 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 RELU = partial(nn.ReLU, inplace=True)
+# The paper learns this slope, but PReLU's gradient costs a CPU a tenth of the whole step.
+LEAKY_RELU = partial(nn.LeakyReLU, 0.25, inplace=True)
 TOWER_NORM = 2.0
 
 
@@ -24,7 +26,7 @@ class Tower(nn.Module):
 
     def __init__(self, raw_width: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.layers = mlp([raw_width, *widths], nn.PReLU)
+        self.layers = mlp([raw_width, *widths], LEAKY_RELU)
 
     def forward(self, raw: Tensor) -> Tensor:
         """Map `[items, raw width]` to fp32 `[items, widths[-1]]`."""
