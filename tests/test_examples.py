@@ -23,14 +23,14 @@ def add_example(real_data, tmp_path):
 
 def test_movielens_holds_its_quality(add_example):
     dataset = add_example("movielens")
-    assert eyecatch.train(dataset, "din").test.auc > 0.71
-    assert eyecatch.train(dataset, "dicm").test.auc > 0.715
+    assert eyecatch.train(dataset, "din").test.auc > 0.72
+    assert eyecatch.train(dataset, "dicm").test.auc > 0.73
 
 
 def test_fashion_ranks_new_articles_and_predict_agrees(add_example, real_data):
     result = eyecatch.train(add_example("fashion"), "dicm")
     assert result.test.auc > 0.71
-    assert result.test.cold_auc > 0.67
+    assert result.test.cold_auc > 0.68
     rows = pd.read_parquet(real_data / "hm" / "choices.parquet").query("split == 'test'")
     scores = eyecatch.predict(result.run, rows)["score"].to_numpy()
     assert roc_auc_score(rows["bought"], scores) == pytest.approx(result.test.auc, abs=1e-6)

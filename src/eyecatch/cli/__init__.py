@@ -10,6 +10,7 @@ from typing import NoReturn
 import typer
 
 from eyecatch.cli import datasets, runs, scoring, training
+from eyecatch.cli.crowding import yield_if_crowded
 from eyecatch.cli.options import WorkspaceOption
 from eyecatch.errors import EyecatchError
 
@@ -34,6 +35,7 @@ def choose_workspace(workspace: WorkspaceOption = None) -> None:
 
 def main() -> None:
     """Run a command. A mistake of the user's exits with 2, and a fault of the machine's with 1."""
+    yield_if_crowded()
     try:
         app(prog_name="eyecatch")
     except EyecatchError as error:

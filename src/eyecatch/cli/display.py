@@ -86,7 +86,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], left:
         table.add_row(*map(cell, row))
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else UNWRAPPED
     print()
-    Console(markup=False, highlight=False, emoji=False, width=width).print(table)
+    console = Console(markup=False, highlight=False, emoji=False, width=width)
+    with console.capture() as captured:
+        console.print(table)
+    print(*map(str.rstrip, captured.get().splitlines()), sep="\n")
 
 
 def print_removed(name: str, as_json: bool) -> None:

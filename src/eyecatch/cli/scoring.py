@@ -28,7 +28,7 @@ def predict(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Write a file's rows, in order, with each one's chance of a click."""
+    """Add each row's chance of a click to a file's rows."""
     from eyecatch.cli.display import percent, print_json, print_text, printable
     from eyecatch.progress import notify
 

@@ -62,7 +62,7 @@ def _print_matches(summary: Summary) -> None:
     if rows:
         print_table(["ids of the events", "matched", "of", ""], rows)
     if images := summary.images:
-        print(f"{images.encoded:,} images were encoded. Raw features are {images.width:,} wide.")
+        print(f"Raw features are {images.width:,} wide. {images.encoded:,} were newly encoded.")
 
 
 def _print_features(summary: Summary) -> None:

@@ -1,0 +1,28 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from eyecatch.models import MODELS, settings_class
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_setting_is_documented_with_its_default(model):
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("training.md", "models.md"))
+    documented = dict(re.findall(r"^\| `(\w+)` \| `?([\w.,-]+)`? \|", text, re.MULTILINE))
+    stated = {key: documented[key] for key in settings_class(model).model_fields}
+    typed = {key: None if value == "none" else value for key, value in stated.items()}
+    assert settings_class(model).parse(typed, "docs") == settings_class(model)()
+
+
+def test_links_between_pages_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")]
+    links = [
+        page.parent / target
+        for page in pages
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    ]
+    assert links
+    assert [link for link in links if not link.exists()] == []
