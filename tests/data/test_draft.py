@@ -101,7 +101,7 @@ def test_a_file_without_rows_is_refused(tmp_path):
     ("file", "roles", "categorical", "numeric"),
     [
         ("ml-100k/u.data", "user item time rating -", 0, 0),
-        ("hm/purchases.parquet", "customer_id article_id t_dat - -", 1, 1),
+        ("hm/purchases.parquet", "customer_id article_id t_dat - -", 1, 0),
         ("hm/choices.parquet", "customer_id article_id step bought split", 0, 0),
         ("frappe/usage.csv", "user item - used split", 8, 0),
         ("open-bandit/men.csv", "- item_id timestamp click -", 5, 33),

@@ -74,3 +74,21 @@ def test_column_names_never_reach_sql(shop):
     keys = {"categorical": [names["device"]], "numeric": [names["price"]]}
     dataset = shop.add(log, user=names["user"], item=names["item"], **keys)
     assert set(dataset.summary.feature_auc) == set(names.values())
+
+
+def test_one_export_under_two_names_is_refused(shop):
+    for name in ("day1.csv", "day2.csv"):
+        shop.write(name, shop.log(50))
+    with pytest.raises(EyecatchError, match=r"day1\.csv and .*day2\.csv are the same"):
+        shop.add(shop.log(), path="day?.csv")
+
+
+def test_an_order_that_is_not_time_never_shapes_histories(shop):
+    log = sorted(shop.log(2000, users=50), key=lambda event: (event["user"], -event["clicked"]))
+    with pytest.raises(EyecatchError, match="sorted by label"):
+        shop.add(log, time=None)
+    parts = ["train", "train", "valid", "test"]
+    log = [event | {"part": parts[place % 4]} for place, event in enumerate(log)]
+    dataset = shop.add(log, time=None, split="part")
+    assert dataset.featurizer.history_length == 0
+    assert "no histories" in str(dataset.summary.warnings)

@@ -45,13 +45,16 @@ def test_only_training_rows_are_fitted_on(shop):
     }
 
 
-def test_an_item_in_a_training_history_is_not_cold(shop):
+def test_a_held_out_click_never_reaches_training(shop):
     log = [event | {"part": "train"} for event in shop.log()]
-    log[0] |= {"item": "remembered", "clicked": 1, "part": "valid"}
+    log[0] |= {"item": "held", "clicked": 1, "part": "valid"}
     log[-1] |= {"item": "last", "clicked": 1, "part": "test"}
-    dataset = shop.add(log, split="part")
+    dataset = shop.add(log, split="part", history_length=500)
     items = dataset.featurizer.items
-    assert (items.rows[items.ids.indices(["remembered", "last"])] > 0).tolist() == [True, False]
+    assert not items.rows[items.ids.indices(["held", "last"])].any()
+    assert not any("held" in history for *_, history in shop.decode(dataset.train))
+    with shop.read(dataset, [log[-1] | {"ts": 999}]) as new:
+        assert "last" in shop.decode(new.split)[0][-1]
     assert "valid split starts before the train split ends" in str(dataset.summary.warnings)
 
 

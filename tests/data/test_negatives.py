@@ -3,6 +3,8 @@ from collections import Counter, defaultdict
 import numpy as np
 import pytest
 
+from eyecatch import EyecatchError, draft_spec
+
 
 def purchases(rows=6000, users=1500, seed=0):
     """Return positives in which items keep arriving, and the newest sell best."""
@@ -18,20 +20,44 @@ def all_rows(shop, dataset):
     return shop.decode(dataset.train, dataset.valid, dataset.test)
 
 
-@pytest.mark.parametrize("users", [4, 300])
-def test_a_negative_existed_at_the_time_and_its_user_never_liked_it(shop, users):
-    log = purchases(1000, users)
-    liked, arrived = defaultdict(set), {}
+@pytest.mark.parametrize("repeats", [True, False])
+def test_a_negative_existed_at_the_time_and_could_have_been_the_positive(shop, repeats):
+    log = [event | {"ts": event["ts"] // 4} for event in purchases(1000, 30)]
+    if not repeats:
+        log = sorted({(e["user"], e["item"]): e for e in log}.values(), key=lambda e: e["ts"])
+    liked, arrived = {(e["ts"], e["user"], e["item"]) for e in log}, {}
     for event in log:
-        liked[event["user"]].add(event["item"])
         arrived.setdefault(event["item"], event["ts"])
     rows = all_rows(shop, shop.add(log, label=None, negatives=3))
-    negatives = Counter(time for time, *_, label, _ in rows if not label)
-    for time, user, item, label, _ in rows:
-        assert label or (item not in liked[user] and arrived[item] <= time)
-    for event in log:
-        existing = {item for item, since in arrived.items() if since <= event["ts"]}
-        assert negatives[event["ts"]] == (3 if existing - liked[event["user"]] else 0)
+    negatives = [row for row in rows if not row[3]]
+    assert len(negatives) > 2.95 * len(log)
+    assert all(row[:3] not in liked and arrived[row[2]] <= row[0] for row in negatives)
+    assert any(item in history for _, _, item, _, history in negatives) == repeats
+
+
+def test_being_in_the_history_does_not_give_the_label_away(shop):
+    random = np.random.default_rng(0)
+    log = [
+        {"user": f"u{random.integers(100)}", "item": f"i{random.integers(100)}", "ts": time}
+        for time in range(4000)
+    ]
+    rows = shop.decode(shop.add(log, label=None).test)
+    again = [[item in history for _, _, item, y, history in rows if y == label] for label in (0, 1)]
+    assert np.mean(again[1]) > 0.2
+    assert np.mean(again[0]) == pytest.approx(np.mean(again[1]), abs=0.08)
+
+
+def test_a_column_about_the_item_is_refused_and_one_about_the_visit_is_not(shop):
+    log = [
+        event | {"price": int(event["item"][1:]) + place % 3 / 10, "hour": place % 24}
+        for place, event in enumerate(purchases(1000, 30))
+    ]
+    assert shop.add(log, label=None, numeric=["hour"]).featurizer.numeric
+    with pytest.raises(EyecatchError, match='"price" describes the item'):
+        shop.add(log, label=None, numeric=["hour", "price"])
+    draft = draft_spec(shop.folder / "events.csv")
+    assert '"price" describes the item' in draft
+    assert '"hour" describes' not in draft
 
 
 def test_a_negative_has_its_positives_history(shop):
@@ -62,11 +88,11 @@ def test_overlapping_splits_never_lend_their_items_to_training(shop):
 
 
 def test_sampling_ends_for_a_user_who_liked_everything(shop):
-    log = [{"user": "all", "item": f"i{t % 3}", "ts": t} for t in range(60)]
-    log += [{"user": ["few", ""][t % 2], "item": "i0", "ts": t} for t in range(3, 60)]
+    log = [{"user": "all", "item": f"i{item}", "ts": t} for t in range(20) for item in range(3)]
+    log += [{"user": ["few", ""][t % 2], "item": "i0", "ts": t} for t in range(20)]
     dataset = shop.add(log, label=None)
     negatives = Counter(user for _, user, _, label, _ in all_rows(shop, dataset) if not label)
-    assert negatives == {"few": 28, None: 29}
+    assert negatives == {"few": 10, None: 10}
     assert "have no negative" in str(dataset.summary.warnings)
 
 

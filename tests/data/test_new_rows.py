@@ -90,3 +90,22 @@ def test_a_long_input_keeps_its_order(dataset, tmp_path):
     with dataset.read(frame, labelled=False, scratch=tmp_path) as new:
         indices = dataset.featurizer.items.ids.indices(ids.tolist())
         assert np.array_equal(new.split.rows["item"], indices[items])
+
+
+def test_labelled_rows_need_their_times(shop, log, dataset):
+    untimed = [{key: cell for key, cell in event.items() if key != "ts"} for event in log]
+    with pytest.raises(EyecatchError, match='no column "ts"'), shop.read(dataset, untimed):
+        pass
+    with shop.read(dataset, untimed, labelled=False) as new:
+        assert new.untimed == len(log)
+
+
+def test_new_rows_are_read_as_the_datasets_own_files_settled(shop):
+    log = [
+        event | {"ts": f"{1 + place % 28:02}/04/2026", "price": f"{place % 9},{place % 2 or 250}"}
+        for place, event in enumerate(shop.log())
+    ]
+    dataset = shop.add(log, numeric=["price"])
+    assert (log[2]["ts"], log[2]["price"]) == ("03/04/2026", "2,250")
+    with shop.read(dataset, log) as whole, shop.read(dataset, log[2:3]) as alone:
+        assert alone.split.rows[0] == whole.split.rows[2]

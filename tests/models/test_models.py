@@ -73,6 +73,15 @@ def test_random_labels_are_not_learned(model, shop_files, add_log):
     assert train(dataset, model).test.auc == pytest.approx(0.5, abs=0.04)
 
 
+def test_random_labels_are_not_learned_through_overlapping_splits(add_log):
+    random = np.random.default_rng(0)
+    sizes = {"shopper": 300, "product": 20_000, "clicked": 2}
+    log = {column: random.integers(size, size=12_000) for column, size in sizes.items()}
+    log |= {"time": range(12_000), "part": random.choice(["train", "valid", "test"], 12_000)}
+    dataset = add_log(log, split="part", **IDS)
+    assert train(dataset, "din").test.auc == pytest.approx(0.5, abs=0.03)
+
+
 @every_model
 def test_empty_histories_and_a_last_batch_of_one_row_train(model, shop_files, add_log):
     clicks = pd.read_csv(shop_files / "clicks.csv").head(200).assign(shopper=range(200))

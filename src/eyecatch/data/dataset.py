@@ -40,6 +40,8 @@ class Dataset:
     created: datetime = field(repr=False)
     spec: Spec = field(repr=False)
     summary: Summary = field(repr=False)
+    settled: dict[str, str] = field(repr=False)
+    """The day order and decimal marks of the events' files, for new files that don't show them."""
     featurizer: Featurizer = field(repr=False)
     images: RawFeatures | None = field(repr=False)
     train: Split = field(repr=False)
@@ -59,6 +61,7 @@ class Dataset:
             datetime.fromisoformat(record["created"]),
             spec,
             summary,
+            record["settled"],
             featurizer,
             RawFeatures.open(folder / "images") if summary.images else None,
             *open_splits(folder, featurizer),

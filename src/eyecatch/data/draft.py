@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 
+from eyecatch.auc import auc
+from eyecatch.data.preparing.leaks import NEAR_PERFECT, follows_item
 from eyecatch.data.reading import LABELS, MISSING, SPLITS, Layout, connect, first_rows
 from eyecatch.errors import EyecatchError
 
@@ -124,6 +126,9 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
 
     left_out = dict.fromkeys(unnamed, "has no name of its own")
     left_out |= {c: why for c in draft.free if (why := _reason_to_omit(c, clicks, whole))}
+    if "item" in roles and not label:
+        about_item = "describes the item, so it belongs under [items]"
+        left_out = {c: about_item for c in draft.free if _follows(c, roles["item"])} | left_out
     features = [column for column in draft.free if column not in left_out]
 
     name = re.sub(r"[^-\w]+", "-", Path(path).name.partition(".")[0]).strip("-")
@@ -270,9 +275,12 @@ def _gives_away(column: Sample, clicks: np.ndarray) -> bool:
     if len(column.values) <= len(clicks) / ENOUGH_ROWS:
         groups = np.unique(column.cells, return_inverse=True)[1]
         scores = (np.bincount(groups, clicks) / np.bincount(groups))[groups]
-    others = np.sort(scores[~clicks])
-    below = others.searchsorted(scores[clicks]) + others.searchsorted(scores[clicks], "right")
-    return bool(abs(below.mean() / 2 / len(others) - 0.5) > 0.48)
+    return abs((auc(clicks, scores) or 0.0) - 0.5) > NEAR_PERFECT - 0.5
+
+
+def _follows(column: Sample, item: Sample) -> bool:
+    items, values = (np.unique(each.cells, return_inverse=True)[1] for each in (item, column))
+    return follows_item(items, column.numbers if _is_quantity(column) else values)
 
 
 def _is_quantity(column: Sample) -> bool:

@@ -40,7 +40,7 @@ class Catalogue:
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
-        """`[table rows]`: the training rows of each. 0 for an item seen in histories alone."""
+        """`[table rows]`: the training rows of each."""
         return open_array(self.folder / "counts.npy")
 
     @cached_property

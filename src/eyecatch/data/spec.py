@@ -3,7 +3,7 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model_validator
 
@@ -73,7 +73,7 @@ class EventsSpec(FeatureTable):
     request: Name | None = None
     """A column of request ids. Rows of one request never see each other in their histories."""
     history_length: int = Field(50, ge=0, le=10_000)
-    """How many of a user's newest positives a history holds."""
+    """How many of a user's newest positives a history holds. With `split` but no `time`, 0."""
     history_delay: str | None = None
     """How stale histories will be when the model is served, such as `90s`, `15m`, `1h`, `2d`."""
     negatives: int = Field(1, ge=1, le=100)
@@ -96,6 +96,14 @@ class EventsSpec(FeatureTable):
         """`history_delay`, in microseconds."""
         match = DURATION.fullmatch(self.history_delay or "")
         return round(float(match[1]) * MICROSECONDS[match[2]]) if match else 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_histories_without_an_order(cls, values: Any) -> Any:
+        # A table with a column of splits and no times has usually been shuffled or sorted.
+        if isinstance(values, dict) and values.get("split") and not values.get("time"):
+            return {"history_length": 0} | values
+        return values
 
     @field_validator("path", mode="before")
     @classmethod

@@ -9,7 +9,6 @@ from eyecatch.data.dataset import RECORD, open_splits
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.catalogues import (
     fit_catalogue,
-    items_in_histories,
     list_event_ids,
     match_ids,
     write_ids,
@@ -52,7 +51,7 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
         negative_rate=events.negative_rate,
     )
     with connect(scratch) as db, progress_bar("Reading the events") as bar:
-        name = load_events(db, spec, scratch)
+        name, settled = load_events(db, spec, scratch)
         bar.describe("Numbering users and items")
         matches, images = _number_ids(db, spec, featurizer, folder, name)
         bar.describe("Writing the splits")
@@ -93,6 +92,7 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
     record = {
         "created": datetime.now(UTC).isoformat(),
         "spec": spec.model_dump(mode="json"),
+        "settled": settled,
         "summary": summary.model_dump(mode="json"),
     }
     write_record(folder / RECORD, record)
@@ -130,7 +130,7 @@ def _write_splits(
         write_requests(db, folder)
     encode_events(db, events, featurizer, folder, labelled=True)
     drop_events(db)
-    histories = write_histories(db, featurizer, folder / "histories", scratch)
+    histories = write_histories(db, events, folder / "histories", scratch, featurizer.users)
     sampler = None if events.label else sampler_for_events(db, events.negatives, folder, scratch)
     writer = RowWriter(db, events, featurizer, histories, sampler)
     for split, name in enumerate(SPLITS):
@@ -139,14 +139,9 @@ def _write_splits(
 
 
 def _fit_tables(db: Database, spec: Spec, train: Split, tally: Tally) -> None:
-    """Fit what depends on the training rows as they are stored, with negatives and histories."""
+    """Fit what depends on the training rows as they are stored, with their negatives."""
     featurizer = train.featurizer
     for catalogue in featurizer.catalogues:
-        counts = tally.by_index[catalogue.role]
-        seen = counts > 0
-        # Split by time, whatever is in a training history was a training candidate before.
-        if catalogue.role == "item" and not spec.events.split_by_time:
-            seen |= items_in_histories(train, catalogue.size)
-        fit_catalogue(db, spec, catalogue, counts, seen)
+        fit_catalogue(db, spec, catalogue, tally.by_index[catalogue.role])
     for column, counts in zip(featurizer.categorical, tally.categorical(), strict=True):
         np.save(column.folder / "counts.npy", counts)

@@ -9,8 +9,7 @@ from eyecatch.data.featurizer import Catalogue
 from eyecatch.data.preparing.features import Encoding, fill_features, fit_columns, write_vocabulary
 from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.spec import Spec
-from eyecatch.data.split import Split, row_type
-from eyecatch.data.storage import chunks
+from eyecatch.data.split import row_type
 from eyecatch.data.summary import Match
 from eyecatch.data.vocabulary import MISSING, UNKNOWN
 from eyecatch.errors import EyecatchError
@@ -47,29 +46,12 @@ def match_ids(db: Database, role: str, table: str, name: str, events_name: str) 
     return Match(matched=matched, total=total)
 
 
-def items_in_histories(split: Split, size: int) -> NDArray[np.bool_]:
-    """Tell, by catalogue index, which items occur in any history of the split."""
-    items = split.histories.items
-    # Mark where each history opens and closes: a running sum then counts those that are open.
-    changes = np.zeros(len(items) + 1, np.int32)
-    for rows in chunks(split.rows):
-        np.add.at(changes, rows["history_start"], np.int32(1))
-        np.add.at(changes, rows["history_start"] + rows["history_length"], np.int32(-1))
-    found = np.zeros(size, np.bool_)
-    found[items[changes.cumsum(out=changes)[:-1] > 0]] = True
-    return found
-
-
 def fit_catalogue(
-    db: Database,
-    spec: Spec,
-    catalogue: Catalogue,
-    counts: NDArray[np.int64],
-    seen: NDArray[np.bool_],
+    db: Database, spec: Spec, catalogue: Catalogue, counts: NDArray[np.int64]
 ) -> None:
-    """Give a table row to each one `seen`, and store everyone's attributes as fitted on those."""
+    """Give a table row to each that training saw, and fit everyone's attributes on those."""
     role, side = catalogue.role, spec.side(catalogue.role)
-    seen = seen & (np.arange(len(seen)) != UNKNOWN)
+    seen = (counts > 0) & (np.arange(len(counts)) != UNKNOWN)
     np.save(catalogue.folder / "rows.npy", (seen.cumsum() * seen).astype(np.int32))
     np.save(catalogue.folder / "counts.npy", np.r_[counts[UNKNOWN], counts[seen]])
 

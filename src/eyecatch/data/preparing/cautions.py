@@ -55,6 +55,12 @@ def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:
                 f"The {later} split starts before the {earlier} split ends, so its scores may be "
                 "better than those on future events. Split by time to be sure."
             )
+    if (
+        spec.events.user
+        and spec.events.item
+        and not (spec.events.time or spec.events.history_length)
+    ):
+        yield "There are no histories. Set time, or history_length if the rows are in time order."
     if spec.events.has_histories and not spec.events.time:
         yield (
             "With no time column, rows to be scored get their users' latest histories. "
@@ -87,14 +93,9 @@ def _about_negatives(spec: Spec, summary: Summary) -> Iterator[str]:
     events = spec.events
     if events.label:
         return
-    if events.features:
-        yield (
-            "A sampled negative has the event columns of its positive. "
-            "If one describes the item, as a price does, move it to [items]."
-        )
     shortfall = 1 - (1 / summary.splits["train"].click_rate - 1) / events.negatives
     if shortfall > NOTABLE_SHORTFALL:
         yield (
             f"{shortfall:.0%} of training positives have no negative, "
-            "because their users liked every item that existed at the time."
+            "because their users liked nearly every item that existed at the time."
         )

@@ -1,5 +1,6 @@
 """Loads the events, and gives each its split."""
 
+import filecmp
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +15,15 @@ from eyecatch.errors import EyecatchError
 
 
 def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Column]:
-    """List what to read. `new` rows, which are only scored, may do without a time or a request."""
+    """List what to read. `new` rows may do without a request and, if only scored, a time."""
+    # Labelled rows may be the dataset's own, and with no time they would see their own clicks.
+    timed = not new or (labelled and events.has_histories)
     label = events.label if labelled else None
     rated = events.positive_from is not None
     wanted = [
         ("user", events.user, Role.ID, True, True),
         ("item", events.item, Role.ID, True, False),
-        ("time", events.time, Role.TIME, not new, new),
+        ("time", events.time, Role.TIME, timed, not timed),
         ("request", events.request, Role.ID, not new, True),
         ("label", label, Role.NUMBER if rated else Role.LABEL, True, False),
         ("split", None if new else events.split, Role.SPLIT, True, False),
@@ -32,14 +35,21 @@ def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Colu
     ]
 
 
-def load_events(db: Database, spec: Spec, scratch: Path) -> str:
-    """Create the view `events`, where each row has a `time` and a `split`. Name its files."""
+def load_events(db: Database, spec: Spec, scratch: Path) -> tuple[str, dict[str, str]]:
+    """Create the view `events`, where each row has a `time` and a `split`.
+
+    Return a name for its files, and what they settled about how their cells are written.
+    """
     events, path = spec.events, spec.events.path
     parts = [path.train, path.valid, path.test] if isinstance(path, SplitPaths) else [path]
     columns = event_columns(events, labelled=True, new=False)
     selects, names, offset = [], [], 0
-    for part, files in enumerate([find_files(patterns, spec.base) for patterns in parts]):
-        loaded = read_table(db, f"events_{part}", files, events, columns)
+    settled: dict[str, str] = {}
+    found = [find_files(patterns, spec.base) for patterns in parts]
+    _refuse_copies([path for files in found for path in files])
+    for part, files in enumerate(found):
+        loaded = read_table(db, f"events_{part}", files, events, columns, settled)
+        settled = loaded.settled
         time = "" if events.time else f", e.row + {offset} AS time"
         split = f", {part} AS split" if len(parts) > 1 else ""
         selects.append(f"SELECT *{time}{split} FROM events_{part} e")
@@ -54,7 +64,26 @@ def load_events(db: Database, spec: Spec, scratch: Path) -> str:
         query = f"SELECT *, {split} AS split FROM ({query}) e"
     db.execute(f"CREATE VIEW events AS {query}")
     _check_splits(db, events, name)
-    return name
+    return name, settled
+
+
+def _refuse_copies(paths: list[Path]) -> None:
+    by_size: dict[int, list[Path]] = {}
+    for path in paths:
+        alike = by_size.setdefault(path.stat().st_size, [])
+        for other in alike:
+            if filecmp.cmp(other, path, shallow=False) and _has_second_line(path):
+                raise EyecatchError(
+                    f"{other} and {path} are the same, so each of their events would count twice.",
+                    "Leave one of them out of path.",
+                )
+        alike.append(path)
+
+
+def _has_second_line(path: Path) -> bool:
+    """Exports of days with no events hold only a header, so they are alike and do no harm."""
+    with path.open("rb") as file:
+        return bool(file.readline() and file.readline().strip())
 
 
 def drop_events(db: Database) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.auc import auc
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import Split
@@ -15,6 +16,10 @@ SAMPLED_ROWS = 100_000
 FEWEST_OF_A_CLASS = 15
 MOST_BINS = 256
 ROWS_PER_BIN = 8
+HISTORY = "history length"
+SORTED_BY_LABEL = 0.85
+FEWEST_PAIRS = 30
+FOLLOWING = 0.3
 
 
 def check_features(train: Split, valid: Split, events: EventsSpec, name: str) -> dict[str, float]:
@@ -24,6 +29,8 @@ def check_features(train: Split, valid: Split, events: EventsSpec, name: str) ->
     others. So a unique id scores 0.5, and a number that leaks at both of its ends still shows.
     """
     fitted, judged = _sample(train.rows), _sample(valid.rows)
+    if not events.label:
+        _refuse_item_columns(fitted[fitted["label"] == 1], train.featurizer, events, name)
     if _rarer_class(judged) < FEWEST_OF_A_CLASS:
         pooled = np.concatenate([fitted, judged])
         half = random_bits(key_of("halves"), np.arange(len(pooled))) % 2 == 0
@@ -36,9 +43,13 @@ def check_features(train: Split, valid: Split, events: EventsSpec, name: str) ->
         column: _auc(values[: len(fitted)], fitted["label"], values[len(fitted) :], judged["label"])
         for column, values in groups.items()
     }
+    if not events.time and featurizer.history_length:
+        _refuse_sorted_labels(fitted, events, name)
     # An id can't be an outcome, so it is never refused.
     exempt = {*events.allow_leaks, *(catalogue.name for catalogue in featurizer.catalogues)}
-    leaks = [column for column, auc in aucs.items() if auc >= NEAR_PERFECT and column not in exempt]
+    leaks = [
+        column for column, area in aucs.items() if area >= NEAR_PERFECT and column not in exempt
+    ]
     if leaks and _rarer_class(judged) >= FEWEST_OF_A_CLASS:
         listed = ", ".join(f'"{column}"' for column in leaks)
         raise EyecatchError(
@@ -48,6 +59,54 @@ def check_features(train: Split, valid: Split, events: EventsSpec, name: str) ->
             f"set allow_leaks = [{listed}] under [events].",
         )
     return aucs
+
+
+def follows_item(items: NDArray[np.integer], values: NDArray[np.number]) -> bool:
+    """Whether two rows of one item differ far less than two rows usually do.
+
+    Floats are taken as numbers, and integers as the codes of categories.
+    """
+    order = np.argsort(random_bits(key_of("pairs"), np.arange(len(items))))
+    by_item = order[np.argsort(items[order], kind="stable")]
+    same = items[by_item[1:]] == items[by_item[:-1]]
+    if same.sum() < FEWEST_PAIRS:
+        return False
+    numeric = values.dtype.kind == "f"
+    if numeric:
+        # Ranks, so that a few outliers don't decide.
+        values = np.sort(values).searchsorted(values)
+    within, usual = np.abs(np.diff(values[by_item])[same]), np.abs(np.diff(values[order]))
+    if not numeric:
+        within, usual = within > 0, usual > 0
+    return bool(within.mean() < FOLLOWING * usual.mean())
+
+
+def _refuse_item_columns(
+    positives: Rows, featurizer: Featurizer, events: EventsSpec, name: str
+) -> None:
+    """A sampled negative keeps its positive's cells, so one that misfits its item unmasks it."""
+    columns = featurizer.event_columns
+    cells = [*positives["categorical"].T, *positives["numeric"].T]
+    names = [each.name for each in columns.categorical] + [each.name for each in columns.numeric]
+    for column, values in zip(names, cells, strict=True):
+        if column not in events.allow_leaks and follows_item(positives["item"], values):
+            raise EyecatchError(
+                f'{name}: "{column}" describes the item, so it would give sampled negatives '
+                "away: they get another item, but keep this cell.",
+                f'Move it to [items], remove it, or set allow_leaks = ["{column}"].',
+            )
+
+
+def _refuse_sorted_labels(rows: Rows, events: EventsSpec, name: str) -> None:
+    """With no times, a file that is sorted by label makes each history tell its row's label."""
+    area = auc(rows["label"] == 1, rows["history_length"].astype(np.float64)) or 0.5
+    telling = max(area, 1 - area) >= SORTED_BY_LABEL and _rarer_class(rows) >= FEWEST_OF_A_CLASS
+    if telling and HISTORY not in events.allow_leaks:
+        raise EyecatchError(
+            f"{name} has no time column, and a history's length alone predicts the label "
+            f"(AUC {max(area, 1 - area):.3f}), so its rows seem sorted by label and not by time.",
+            f'Set time, history_length = 0, or, for a real order, allow_leaks = ["{HISTORY}"].',
+        )
 
 
 def _sample(rows: Rows) -> Rows:
@@ -91,7 +150,4 @@ def _auc(
     # One row's worth of the overall rate gives an unseen group a middling score.
     clicks = np.bincount(fitted, fitted_labels, size) + fitted_labels.mean()
     rates = clicks / (np.bincount(fitted, minlength=size) + 1)
-    _, ranks = np.unique(rates[judged], return_inverse=True)
-    positives, negatives = np.bincount(ranks, judged_labels), np.bincount(ranks, 1 - judged_labels)
-    beaten = negatives.cumsum() - negatives / 2
-    return float(positives @ beaten / (positives.sum() * negatives.sum()))
+    return auc(judged_labels == 1, rates[judged]) or 0.0

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
-from eyecatch.data.preparing.queries import Database, spill, stream
+from eyecatch.data.preparing.queries import Database, one_row, spill, stream
 from eyecatch.data.split import SPLITS
-from eyecatch.data.storage import Rows, open_table, write_table
+from eyecatch.data.storage import Rows, chunks, open_table, write_table, writing_array
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.hashing import key_of, random_bits, random_uniform
 
@@ -24,7 +24,10 @@ POSITIVES = "positives.arrow"
 WINDOW_SHARE = 0.01
 SHORTEST_WINDOW = 16
 NARROW_DRAWS = 8
-DRAWS = 32
+DRAWS = 64
+MOST_DOUBLINGS = 10
+REPEATED_SHARE = 0.005
+PAIR = "(p.user::BIGINT << 32) + p.item"
 NONE = -1
 
 
@@ -33,7 +36,7 @@ def sampler_for_events(db: Database, count: int, folder: Path, scratch: Path) ->
     db.execute("CREATE VIEW positives AS SELECT e.split, e.time, e.user, e.item FROM encoded e")
     query = "SELECT * EXCLUDE (split) FROM positives ORDER BY ALL"
     write_table(folder / POSITIVES, stream(db, query))
-    return NegativeSampler.build(db, count, scratch)
+    return NegativeSampler.build(db, count, scratch, "positives")
 
 
 def sampler_for_new_rows(db: Database, dataset: Dataset, scratch: Path) -> "NegativeSampler":
@@ -57,7 +60,7 @@ def sampler_for_new_rows(db: Database, dataset: Dataset, scratch: Path) -> "Nega
         SELECT 0, e.time, e.user, e.item FROM encoded e
         ANTI JOIN stored s ON s.time = e.time AND s.user = e.user AND s.item = e.item
     """)
-    return NegativeSampler.build(db, dataset.spec.events.negatives, scratch)
+    return NegativeSampler.build(db, dataset.spec.events.negatives, scratch, "stored")
 
 
 def forget_strangers(rows: Rows, featurizer: Featurizer) -> None:
@@ -74,44 +77,42 @@ class NegativeSampler:
     count: int
     """Negatives for each positive."""
     pool: dict[str, NDArray[Any]]
-    """The `split`, `time` and `item` of every positive, in that order."""
-    arrivals: dict[str, NDArray[Any]]
-    """The same for each item's first positive, by time."""
-    liked: NDArray[np.int64]
-    """Every positive's `_pair`, sorted."""
+    """The `split`, `time`, `item` and `pair` of every positive, in that order."""
+    moments: NDArray[np.uint64]
+    """Every positive's `_moment`, sorted."""
+    firsts: dict[str, NDArray[Any]] | None
+    """If users don't come back to items: each liked `pair`, sorted, and its first `time`."""
 
     @classmethod
-    def build(cls, db: Database, count: int, scratch: Path) -> "NegativeSampler":
-        """Spill what is needed of the table `positives`."""
-        columns = "p.split::TINYINT AS split, p.time, p.item"
-        pool = f"SELECT {columns} FROM positives p ORDER BY p.split, p.time, p.user, p.item"
-        firsts = "SELECT DISTINCT ON (p.item) * FROM positives p ORDER BY p.split, p.time"
-        arrivals = f"SELECT {columns} FROM ({firsts}) p ORDER BY p.time, p.item"
-        liked = "SELECT (p.user::BIGINT << 32) + p.item AS pair FROM positives p ORDER BY 1"
-        return cls(
-            count,
-            spill(db, pool, scratch / "pool"),
-            spill(db, arrivals, scratch / "arrivals"),
-            spill(db, liked, scratch / "liked")["pair"],
-        )
+    def build(cls, db: Database, count: int, scratch: Path, log: str) -> "NegativeSampler":
+        """Spill what is needed of the table `positives`. Whether users repeat is read off `log`."""
+        columns = f"p.split::TINYINT AS split, p.time, p.item, {PAIR} AS pair"
+        query = f"SELECT {columns} FROM positives p ORDER BY p.split, p.time, p.user, p.item"
+        pool = spill(db, query, scratch / "pool")
+        with writing_array(path := scratch / "moments.npy", np.uint64) as append:
+            for pairs, times in zip(chunks(pool["pair"]), chunks(pool["time"]), strict=True):
+                append(_moment(pairs, times))
+        moments = np.load(path, mmap_mode="r+")
+        moments.sort()
+        liked = f"FROM {log} p WHERE p.user != {UNKNOWN} GROUP BY p.user, p.item"
+        spans = f"SELECT (min(p.time) < max(p.time))::TINYINT AS again {liked}"
+        (repeated,) = one_row(db, f"SELECT coalesce(avg(again), 0) FROM ({spans})")
+        query = f"SELECT {PAIR} AS pair, min(p.time) AS time FROM positives p GROUP BY 1 ORDER BY 1"
+        firsts = spill(db, query, scratch / "firsts") if repeated < REPEATED_SHARE else None
+        return cls(count, pool, np.asarray(moments), firsts)
 
     def interleave(self, positives: Rows, split: int) -> Rows:
-        """Follow each positive with its negatives, or with none if its user liked every item."""
+        """Follow each positive with its negatives, but for those whose every draw failed."""
         rows = positives.repeat(1 + self.count)
         places = np.flatnonzero(np.arange(len(rows)) % (1 + self.count))
         users, items, times = (rows[name][places] for name in ("user", "item", "time"))
-        seeds = random_bits(key_of("negatives"), times) ^ _pair(users, items).view(np.uint64)
-        seeds = random_bits(key_of("negatives"), seeds)
+        seeds = random_bits(key_of("negatives"), _moment(_pair(users, items), times))
         seeds += (places % (1 + self.count)).astype(np.uint64)
-        drawn = self._draw_popular(users, items, times, seeds, split)
-        failed = np.flatnonzero(drawn == NONE)
-        drawn[failed] = self._draw_any(
-            users[failed], items[failed], times[failed], seeds[failed], split
-        )
-        rows["item"][places], rows["label"][places] = drawn, 0
+        rows["item"][places] = self._draw(users, items, times, seeds, split)
+        rows["label"][places] = 0
         return rows.compress(rows["item"] != NONE)
 
-    def _draw_popular(
+    def _draw(
         self,
         users: NDArray[np.int32],
         items: NDArray[np.int32],
@@ -123,61 +124,54 @@ class NegativeSampler:
         bounds = self.pool["split"].searchsorted(np.arange(len(SPLITS) + 1, dtype=np.int8))
         split_times = self.pool["time"][bounds[split] : bounds[split + 1]]
         ends = split_times.searchsorted(times, "right")
-        window = max(int(len(self.liked) * WINDOW_SHARE), SHORTEST_WINDOW)
+        window = max(int(len(self.moments) * WINDOW_SHARE), SHORTEST_WINDOW)
         # Rows of one time have no order, so a window takes in all of them.
         widths = np.maximum(ends - split_times.searchsorted(times, "left"), window)
         ends += bounds[split]
         drawn = np.full(len(users), NONE, np.int32)
         pending = np.arange(len(users))
         for draw in range(DRAWS):
-            reach = np.minimum(widths[pending] << max(draw - NARROW_DRAWS, 0), ends[pending])
+            doublings = min(max(draw - NARROW_DRAWS, 0), MOST_DOUBLINGS)
+            reach = np.minimum(widths[pending] << doublings, ends[pending])
             back = random_uniform(key_of("negatives", draw), seeds[pending]) * reach
             places = ends[pending] - 1 - back.astype(np.int64)
             candidates = self.pool["item"][places]
             # Given splits may overlap, and an earlier split then holds later times.
             fit = self.pool["time"][places] <= times[pending]
-            fit &= (candidates != items[pending]) & ~self._likes(users[pending], candidates)
+            fit &= candidates != items[pending]
+            fit &= ~self._likes(users[pending], candidates, times[pending])
             drawn[pending[fit]] = candidates[fit]
             pending = pending[~fit]
         return drawn
 
-    def _draw_any(
-        self,
-        users: NDArray[np.int32],
-        items: NDArray[np.int32],
-        times: NDArray[np.int64],
-        seeds: NDArray[np.uint64],
-        split: int,
-    ) -> NDArray[np.int32]:
-        """Search for the few whom chance failed, among enough of the oldest items to be sure."""
-        drawn = np.full(len(users), NONE, np.int32)
-        if not len(users):
-            return drawn
-        usable = self.arrivals["split"] <= split
-        oldest, since = self.arrivals["item"][usable], self.arrivals["time"][usable]
-        chances = random_uniform(key_of("negatives", "any"), seeds)
-        # Whom a row must avoid depends on its user or, if it has none, on its own item.
-        groups = _pair(users, np.where(users == UNKNOWN, items, 0))
-        order = groups.argsort()
-        for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-            user = users[rows[:1]]
-            first, last = self.liked.searchsorted(_pair(np.r_[user, user + 1], np.zeros(2, int)))
-            candidates = oldest[: last - first + SHORTEST_WINDOW]
-            free = np.flatnonzero((candidates != items[rows[0]]) & ~self._likes(user, candidates))
-            choices = since[free].searchsorted(times[rows], "right")
-            rows, choices = rows[choices > 0], choices[choices > 0]
-            drawn[rows] = candidates[free[(chances[rows] * choices).astype(np.int64)]]
-        return drawn
-
-    def _likes(self, users: NDArray[np.int32], items: NDArray[np.int32]) -> NDArray[np.bool_]:
+    def _likes(
+        self, users: NDArray[np.int32], items: NDArray[np.int32], times: NDArray[np.int64]
+    ) -> NDArray[np.bool_]:
+        """Rule out only what no positive could be. Any more would give the label away."""
         pairs = _pair(users, items)
-        # Searching in sorted order reads the mapped file front to back, several times faster.
-        order = pairs.argsort()
-        found = np.empty(len(pairs), np.bool_)
-        sought = pairs[order]
-        found[order] = self.liked.take(self.liked.searchsorted(sought), mode="clip") == sought
+        if self.firsts:
+            places, found = _search(self.firsts["pair"], pairs)
+            found &= self.firsts["time"][places] <= times
+        else:
+            _, found = _search(self.moments, _moment(pairs, times))
         likes: NDArray[np.bool_] = found & (users != UNKNOWN)
         return likes
+
+
+def _search(
+    ordered: NDArray[Any], sought: NDArray[Any]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Return where each value would be, and whether it is there."""
+    # Searching in sorted order reads the mapped file front to back, several times faster.
+    order = sought.argsort()
+    places = np.empty_like(order)
+    places[order] = ordered.searchsorted(sought[order]).clip(max=len(ordered) - 1)
+    return places, ordered[places] == sought
+
+
+def _moment(pairs: NDArray[np.int64], times: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """Fingerprint a user's liking an item at a time."""
+    return random_bits(key_of("negatives"), times) ^ pairs.view(np.uint64)
 
 
 def _pair(users: NDArray[np.integer], items: NDArray[np.integer]) -> NDArray[np.int64]:

@@ -52,6 +52,12 @@ class NewRows:
         numbers: NDArray[np.int64] = stream(self._db, query).read_all()["number"].to_numpy()
         return numbers[self.split.rows["label"].cumsum() - 1] if self._sampled else numbers
 
+    @property
+    def untimed(self) -> int:
+        """How many rows got their users' latest histories, for want of a time."""
+        timeless = self.split.rows["time"] == LATEST
+        return int(timeless.sum()) if self.split.featurizer.history_length else 0
+
     @cached_property
     def coverage(self) -> dict[str, Coverage]:
         return Tally.of(self.split).coverage(self._images)
@@ -69,7 +75,7 @@ def read_new_rows(
         columns.append(Column("kept", keep, Role.TEXT, required=False))
     scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=scratch) as name, connect(folder := Path(name)) as db:
-        loaded = read_table(db, "loaded", source, layout, columns)
+        loaded = read_table(db, "loaded", source, layout, columns, dataset.settled)
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.featurizer import Catalogue, Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.events import label_of
 from eyecatch.data.preparing.features import Encoding, feature_columns, fill_features
@@ -55,15 +55,21 @@ def encode_events(
     db.execute(f"CREATE TABLE encoded AS {encoding.query('events')}")
 
 
-def write_histories(db: Database, featurizer: Featurizer, folder: Path, scratch: Path) -> Histories:
+def write_histories(
+    db: Database, events: EventsSpec, folder: Path, scratch: Path, users: Catalogue | None
+) -> Histories:
     """Store the positives of `encoded`, by user and time. Anonymous rows are nobody's history."""
-    wanted = f"e.label = 1 AND e.user != {UNKNOWN}" if featurizer.history_length else "false"
+    wanted = f"e.label = 1 AND e.user != {UNKNOWN}" if events.has_histories else "false"
+    if not events.split_by_time:
+        # Where splits overlap, a held-out click in a training history would teach its own label.
+        last = "SELECT max(t.time) FROM encoded t WHERE t.split = 0 AND t.user = e.user"
+        wanted += f" AND (e.split = 0 OR e.time >= coalesce(({last}), e.time))"
     positives = f"FROM encoded e WHERE {wanted}"
     order = "ORDER BY e.user, e.time, e.item"
     spill(db, f"SELECT e.item AS items, e.time AS times {positives} {order}", folder)
-    users = spill(db, f"SELECT e.user, count(*) AS entries {positives} GROUP BY ALL", scratch)
-    offsets = np.zeros((featurizer.users.size if featurizer.users else 1) + 1, np.int64)
-    offsets[users["user"] + 1] = users["entries"]
+    counts = spill(db, f"SELECT e.user, count(*) AS entries {positives} GROUP BY ALL", scratch)
+    offsets = np.zeros((users.size if users else 1) + 1, np.int64)
+    offsets[counts["user"] + 1] = counts["entries"]
     np.save(folder / "offsets.npy", offsets.cumsum())
     return Histories.open(folder)
 

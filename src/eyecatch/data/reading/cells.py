@@ -70,6 +70,8 @@ class Cells:
     column: Column
     raw: str
     type: str
+    settled: dict[str, str]
+    """By alias, the day order or decimal mark that earlier files showed. This one adds its own."""
 
     @property
     def is_numeric(self) -> bool:

@@ -75,7 +75,10 @@ def _decimal_mark(cells: Cells, text: str, fits: dict[str, str]) -> str:
     if layout.decimal and not (isinstance(layout, Precedent) and _separator(cells) == ","):
         return layout.decimal
     if telling := cells.first(f"{fits['.']} != {fits[',']}"):
-        return "." if cells.first(f"rowid = {telling.row} AND {fits['.']}") else ","
+        pointed = cells.first(f"rowid = {telling.row} AND {fits['.']}")
+        cells.settled[cells.column.alias] = "." if pointed else ","
+    if mark := cells.settled.get(cells.column.alias):
+        return mark
     if layout.decimal == ".":
         return "."
     doubtful = "[.,]" if _may_group_with_points(cells) else ","

@@ -21,7 +21,8 @@ BATCH_ROWS = 65_536
 BLOCK_BYTES = 2**20
 UNDECODED = re.compile("[\udc80-\udcff]")
 NAME_THE_ENCODING = (
-    'Save it as UTF-8, or name its encoding in the spec, such as encoding = "cp1252" or "utf-16".'
+    'Save it as UTF-8, or name its encoding in the spec, such as encoding = "cp1252" or "utf-16". '
+    '"data init" takes --encoding.'
 )
 
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import duckdb
@@ -23,6 +23,7 @@ class Loaded:
     rows: int
     absent: set[str]
     name: str
+    settled: dict[str, str]
     _parts: list[Part]
     _starts: list[int]
 
@@ -38,8 +39,13 @@ def read_table(
     source: Source,
     layout: Layout,
     columns: Sequence[Column],
+    settled: Mapping[str, str] | None = None,
 ) -> Loaded:
-    """Create `table`, with each row's position in the input as `row`, and a column per alias."""
+    """Create `table`, with each row's position in the input as `row`, and a column per alias.
+
+    Cells that read in two ways are read as earlier files `settled`, unless a row shows otherwise.
+    """
+    settled = dict(settled or {})
     with _ordered_cursor(db) as cursor:
         parts = open_parts(cursor, source, layout)
         name = parts[0].name + (f" and {len(parts) - 1} more" if len(parts) > 1 else "")
@@ -48,12 +54,14 @@ def read_table(
         cursor.execute(f"CREATE OR REPLACE TABLE {table} ({', '.join(definitions)})")
         starts = [0]
         for part, found in zip(parts, positions, strict=True):
-            starts.append(starts[-1] + _append(cursor, table, part, columns, found, starts[-1]))
+            starts.append(
+                starts[-1] + _append(cursor, table, part, columns, found, starts[-1], settled)
+            )
     rows = starts.pop()
     if not rows:
         raise EyecatchError(f"{name} has no rows.", "Give a table with at least one row.")
     absent = {c.alias for c in columns if not any(c in found for found in positions)}
-    return Loaded(rows, absent, name, parts, starts)
+    return Loaded(rows, absent, name, settled, parts, starts)
 
 
 def _ordered_cursor(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
@@ -92,12 +100,15 @@ def _append(
     columns: Sequence[Column],
     positions: dict[Column, int],
     start: int,
+    settled: dict[str, str],
 ) -> int:
     """Convert a part's rows, add them to `table`, and return their number."""
     part.stage(db, sorted(set(positions.values())) or [0])
     staged = db.table("staged")
     types = {name: kind.id for name, kind in zip(staged.columns, staged.types, strict=True)}
-    found = {c: Cells(db, part, c, f"c{at}", types[f"c{at}"]) for c, at in positions.items()}
+    found = {
+        c: Cells(db, part, c, f"c{at}", types[f"c{at}"], settled) for c, at in positions.items()
+    }
     values = {column: convert(cells) for column, cells in found.items()}
     selected = [f"rowid + {start}", *(values.get(column, "NULL") for column in columns)]
     db.execute(f"INSERT INTO {table} SELECT {', '.join(selected)} FROM staged")

@@ -143,10 +143,7 @@ def _spelled(cells: Cells, day_first: bool | None = None) -> str:
     ]
     by_day, by_month = cells.derive(by_day=readings[0], by_month=readings[1])
     if day_first is None:
-        day_first = bool(cells.first(f"{by_day} IS NOT NULL AND {by_month} IS NULL"))
-        if not day_first and not cells.first(f"{by_month} IS NOT NULL AND {by_day} IS NULL"):
-            problem = "holds {}, and no row shows whether the day or the month comes first."
-            cells.refuse(f"{by_day} != {by_month}", problem, SET_THE_FORMAT)
+        day_first = _is_day_first(cells, by_day, by_month)
     written = f"replace(coalesce(nullif({parts}.clock, ''), '0:00'), ',', '.')"
     clock = f"epoch_us(TRY_CAST({written} AS TIME))"
     clock = f"""CASE lower({parts}.half) WHEN 'am' THEN {clock} % {HALF_DAY}
@@ -154,3 +151,15 @@ def _spelled(cells: Cells, day_first: bool | None = None) -> str:
     minutes_east = f"""coalesce(TRY_CAST({parts}.hours AS BIGINT), 0) * 60
         + coalesce(TRY_CAST({parts}.hours[1] || {parts}.minutes AS BIGINT), 0)"""
     return f"{by_day if day_first else by_month} + {clock} - ({minutes_east}) * 60000000"
+
+
+def _is_day_first(cells: Cells, by_day: str, by_month: str) -> bool:
+    alias = cells.column.alias
+    if cells.first(f"{by_day} IS NOT NULL AND {by_month} IS NULL"):
+        cells.settled[alias] = "day first"
+    elif cells.first(f"{by_month} IS NOT NULL AND {by_day} IS NULL"):
+        cells.settled[alias] = "month first"
+    elif alias not in cells.settled:
+        problem = "holds {}, and no row shows whether the day or the month comes first."
+        cells.refuse(f"{by_day} != {by_month}", problem, SET_THE_FORMAT)
+    return cells.settled.get(alias) == "day first"
