@@ -1,5 +1,7 @@
 """Choosing the device and the precision to compute in."""
 
+import re
+
 import torch
 
 from eyecatch.errors import EyecatchError
@@ -9,6 +11,8 @@ def choose_device(name: str = "auto") -> torch.device:
     """Resolve "auto", "cpu", "cuda" or "cuda:N". "auto" is the GPU when there is one."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:\d{1,2})?", name):
+        raise EyecatchError(f'there is no device "{name}".', "Use auto, cpu, cuda or cuda:N.")
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise EyecatchError(

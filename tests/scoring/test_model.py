@@ -87,6 +87,15 @@ def test_a_refused_output_harms_no_file(model, test_rows, tmp_path, out, message
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_glob_is_not_overwritten_and_plain_cells_stay_unquoted(model, test_rows, tmp_path):
+    test_rows.to_csv(source := tmp_path / "a.tsv", sep="\t", index=False)
+    with pytest.raises(EyecatchError, match="is the file being scored"):
+        model.predict_to(tmp_path / "*.tsv", source)
+    model.predict_to(source, out := tmp_path / "b.tsv")
+    kept = [line.rpartition("\t")[0] for line in out.read_text().splitlines()]
+    assert kept == source.read_text().splitlines()
+
+
 def test_slices_match_scikit_learn_and_drift_shows(model, test_rows):
     test_rows.loc[:599, "device"] = "watch"
     test_rows.loc[600:899, "device"] = None

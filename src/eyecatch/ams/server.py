@@ -93,9 +93,13 @@ class TrainingServer:
         """Run `towers` over the whole catalogue. The tables are shared, not copied."""
         outputs = {}
         for name, tower in towers.items():
-            items = np.arange(len(self.raw[name]))
-            parts = np.split(items, items[EMBEDDED_AT_ONCE::EMBEDDED_AT_ONCE])
-            outputs[name] = torch.cat([self._run_tower(tower, name, part) for part in parts])
+            size = len(self.raw[name])
+            for start in range(0, size, EMBEDDED_AT_ONCE):
+                items = np.arange(start, min(start + EMBEDDED_AT_ONCE, size))
+                part = self._run_tower(tower, name, items)
+                if not start:
+                    outputs[name] = part.new_empty(size, part.shape[1])
+                outputs[name][start : start + len(part)] = part
         return FrozenServer(self.vectors, outputs)
 
     def state(self) -> dict[str, Tensor]:

@@ -48,8 +48,8 @@ def train(
         versions={"python": platform.python_version()} | {lib: version(lib) for lib in LIBRARIES},
     )
     run = tracking.create_run(record, home, numbered=name is None)
-    with run.claimed():
-        return fit(task, chosen, run, threads)
+    with run.claimed() as record:
+        return Result(run=record.name, **fit(task, chosen, run, threads))
 
 
 def resume(run: str, *, threads: int | None = None, workspace: Folder = None) -> Result:
@@ -64,6 +64,5 @@ def resume(run: str, *, threads: int | None = None, workspace: Folder = None) ->
             )
         settings = parse_settings(record.model, record.settings)
         dataset = data.open_dataset(record.dataset, home)
-        return fit(
-            ClickTask(dataset, record.model, settings, record.seed), settings, stored, threads
-        )
+        task = ClickTask(dataset, record.model, settings, record.seed)
+        return Result(run=run, **fit(task, settings, stored, threads))

@@ -44,5 +44,5 @@ class TrainingSettings(Settings):
     """The longest time between checkpoints. There is also one at each validation."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Of training's products: `auto` is bf16 where the hardware has it. Scoring is always fp32."""
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    device: str = "auto"
     """`auto`, `cpu`, `cuda` or `cuda:N`."""

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from eyecatch.auc import Scores
 from eyecatch.data import Dataset, open_dataset
 from eyecatch.data.preparing.new_rows import NewRows
 from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
 from eyecatch.hardware import choose_device
 from eyecatch.models import parse_settings
-from eyecatch.progress import progress_bar
+from eyecatch.progress import notify, progress_bar
 from eyecatch.scoring.evaluation import Evaluation, slice_rows
 from eyecatch.scoring.lookup import Lookup
-from eyecatch.scoring.metrics import Scores
 from eyecatch.scoring.output import Written, check_output, with_scores, write_rows
 from eyecatch.scoring.scorer import Scorer, build_model
 from eyecatch.tracking import Run
@@ -69,11 +69,13 @@ class Model:
         check_output(Path(out), rows)
         with self._read(rows) as new:
             write_rows(with_scores(new.original(), self._score(new), column), Path(out))
+            _note_untimed(new)
             return Written(path=Path(out), rows=len(new.split), coverage=new.coverage)
 
     def evaluate(self, rows: Source, *, by: str | None = None) -> Evaluation:
         """Measure the model on labelled rows, overall and for each value of the column `by`."""
         with self._read(rows, labelled=True, keep=by) as new:
+            _note_untimed(new)
             scores, measure = self._score(new), self.scorer.measure
             slices = {} if new.kept is None else slice_rows(new.kept, by or "")
             return Evaluation(
@@ -101,3 +103,11 @@ class Model:
     def _score(self, new: NewRows) -> Scores:
         with progress_bar("Scoring", len(new.split)) as bar:
             return self.scorer.score(new.split, bar.advance)
+
+
+def _note_untimed(new: NewRows) -> None:
+    if untimed := new.untimed:
+        notify(
+            f"note: {untimed:,} rows have no time, so they get their users' latest histories. "
+            "That suits rows from after the dataset's end. Its own rows would see their own clicks."
+        )

@@ -2,15 +2,19 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import pyarrow as pa
+from pyarrow import compute as pc
 from pyarrow import csv, parquet
 from pydantic import BaseModel
 
+from eyecatch.auc import Scores
 from eyecatch.data import Coverage
+from eyecatch.data.reading import find_files
 from eyecatch.errors import EyecatchError
-from eyecatch.scoring.metrics import Scores
 from eyecatch.workspace import replacing
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -33,9 +37,10 @@ def check_output(out: Path, source: object) -> None:
         )
     if not out.parent.is_dir():
         raise EyecatchError(f"there is no folder {out.parent}.", "Create it, or write elsewhere.")
-    for path in source if isinstance(source, list | tuple) else [source]:
-        if isinstance(path, str | os.PathLike) and Path(path).resolve() == out.resolve():
-            raise EyecatchError(f"{out} is the file being scored.", "Write to another one.")
+    given = source if isinstance(source, list | tuple) else [source]
+    patterns = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+    if patterns and out.exists() and any(map(out.samefile, find_files(patterns, Path()))):
+        raise EyecatchError(f"{out} is the file being scored.", "Write to another one.")
 
 
 def with_scores(rows: pa.RecordBatchReader, scores: Scores, column: str) -> pa.RecordBatchReader:
@@ -67,10 +72,23 @@ def write_rows(rows: pa.RecordBatchReader, out: Path) -> None:
         )
     with replacing(out) as draft, draft.open("wb") as file:
         if separator:
-            options = csv.WriteOptions(delimiter=separator)
-            writer = csv.CSVWriter(file, rows.schema, write_options=options)
+            _write_text(rows, file, separator)
         else:
-            writer = parquet.ParquetWriter(file, rows.schema)
-        with writer:
-            for batch in rows:
-                writer.write_batch(batch)
+            with parquet.ParquetWriter(file, rows.schema) as writer:
+                for batch in rows:
+                    writer.write_batch(batch)
+
+
+def _write_text(rows: pa.RecordBatchReader, file: BinaryIO, separator: str) -> None:
+    """Arrow quotes all text or none, so it is asked to only where some cell needs that."""
+    header = pa.record_batch([[name] for name in rows.schema.names], rows.schema.names)
+    for batch in chain([header], rows):
+        texts = (
+            column.cast(pa.string()) for column in batch if not pa.types.is_primitive(column.type)
+        )
+        awkward = any(
+            pc.any(pc.match_substring_regex(text, f'[{separator}"\r\n]')).as_py() for text in texts
+        )
+        style = "needed" if awkward else "none"
+        options = csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style)
+        csv.write_csv(batch, file, options)

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 
 from eyecatch.ams import FrozenServer
+from eyecatch.auc import Scores
 from eyecatch.data import Dataset, RawFeatures, Split
 from eyecatch.models import TrainingSettings, model_class
 from eyecatch.models.ranker import Ranker, Schema
 from eyecatch.scoring.lookup import Lookup, table_counts
-from eyecatch.scoring.metrics import Metrics, Scores, measure
+from eyecatch.scoring.metrics import Metrics, measure
 from eyecatch.scoring.tensors import save_tensors, under_prefix, with_prefix
 
 ENTRIES_AT_ONCE = 100_000

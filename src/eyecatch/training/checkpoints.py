@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 from safetensors import safe_open
 from torch import Tensor
 
-from eyecatch.scoring import Metrics
 from eyecatch.scoring.tensors import save_tensors
+from eyecatch.training.task import Measures
 
 
 class Position(BaseModel):
@@ -26,7 +26,7 @@ class Position(BaseModel):
     """Of the steps since the last point of the curve."""
     validated_step: int = 0
     best_step: int = 0
-    best: Metrics | None = None
+    best: Measures | None = None
     stale: int = 0
     """Validations since the best."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -19,8 +20,23 @@ from eyecatch.scoring import Metrics
 from eyecatch.scoring.lookup import NO_IDS, Hiding, Lookup, table_counts
 from eyecatch.scoring.scorer import Scorer, build_model, raw_features
 from eyecatch.training.optimiser import DenseOptimiser
-from eyecatch.training.task import Advance
+from eyecatch.training.task import Advance, Measures
 from eyecatch.training.taste import draw_rivals, taste_loss
+
+
+class Result(BaseModel):
+    """How a finished run did, with the weights that were best on validation."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    run: str
+    valid: Metrics
+    test: Metrics
+    best_step: int
+    steps: int
+    epochs: float
+    samples_per_second: float
+    """Over all training steps, with the loader and without validation or checkpoints."""
 
 
 class ClickTask:
@@ -72,15 +88,24 @@ class ClickTask:
         self.server.update(settings.table_lr)
         return clicks.detach() / len(batch)
 
-    def validate(self, advance: Advance) -> Metrics:
+    def validate(self, advance: Advance) -> Measures:
         average = self.optimiser.average
         self._validated = Scorer(average, self.lookup, self.server.freeze(average.towers))
         return _evaluate(self._validated, self.dataset.valid, advance)
 
+    def merit(self, measures: Measures) -> tuple[float, ...]:
+        # Log loss decides where AUC is level or undefined.
+        metrics = Metrics.model_validate(measures)
+        return metrics.auc or 0.0, -metrics.logloss
+
+    def describe(self, measures: Measures) -> str:
+        auc = "undefined" if measures["auc"] is None else f"{measures['auc']:.4f}"
+        return f"AUC {auc}   log loss {measures['logloss']:.4f}"
+
     def save(self, path: Path) -> None:
         self._validated.save(path)
 
-    def test(self, path: Path, advance: Advance) -> Metrics:
+    def test(self, path: Path, advance: Advance) -> Measures:
         scorer = Scorer.load(path, self.optimiser.average, self.lookup)
         return _evaluate(scorer, self.dataset.test, advance)
 
@@ -88,8 +113,8 @@ class ClickTask:
         return self.optimiser.state() | self.server.state()
 
 
-def _evaluate(scorer: Scorer, split: Split, advance: Advance) -> Metrics:
-    return scorer.measure(split, scorer.score(split, advance))
+def _evaluate(scorer: Scorer, split: Split, advance: Advance) -> Measures:
+    return scorer.measure(split, scorer.score(split, advance)).model_dump()
 
 
 def _hiding_chances(featurizer: Featurizer, settings: TrainingSettings) -> NDArray[np.float32]:

@@ -6,13 +6,11 @@ from threading import Event
 from typing import Any
 
 import torch
-from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 
 from eyecatch.errors import EyecatchError, Interrupted
 from eyecatch.models import TrainingSettings
 from eyecatch.progress import Bar, notify, progress_bar
-from eyecatch.scoring import Metrics
 from eyecatch.tracking import Run
 from eyecatch.training.checkpoints import load_checkpoint, save_checkpoint
 from eyecatch.training.process import deferred_signals, reused_memory, using_threads
@@ -24,22 +22,9 @@ MOST_VALIDATIONS = 8
 PATIENT_STEPS = 100
 
 
-class Result(BaseModel):
-    """How a finished run did, with the weights that were best on validation."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
-
-    run: str
-    valid: Metrics
-    test: Metrics
-    best_step: int
-    steps: int
-    epochs: float
-    samples_per_second: float
-    """Over all training steps, with the loader and without validation or checkpoints."""
-
-
-def fit(task: Task[Any], settings: TrainingSettings, run: Run, threads: int | None) -> Result:
+def fit(
+    task: Task[Any], settings: TrainingSettings, run: Run, threads: int | None
+) -> dict[str, Any]:
     """Train a claimed run, from its checkpoint if it has one, and record how that ends."""
     with deferred_signals() as stop, using_threads(threads), reused_memory():
         try:
@@ -50,7 +35,7 @@ def fit(task: Task[Any], settings: TrainingSettings, run: Run, threads: int | No
         except Exception as error:
             run.update(state="failed", error=str(error))
             raise
-        run.update(state="done", result=result.model_dump(exclude={"run"}))
+        run.update(state="done", result=result)
         run.checkpoint.unlink(missing_ok=True)
         return result
 
@@ -71,22 +56,20 @@ class _Loop:
         # Kept on the device until they are logged, so that a step never waits for a GPU.
         self.losses: list[Tensor] = []
 
-    def train(self) -> Result:
+    def train(self) -> dict[str, Any]:
         at = self.at
         while not self._finished():
             self._train_epoch()
         with progress_bar("Testing", self.task.rows["test"]) as bar:
             test = self.task.test(self.run.weights, bar.advance)
-        assert at.best, "the last step is always validated"
-        return Result(
-            run=self.name,
-            valid=at.best,
-            test=test,
-            best_step=at.best_step,
-            steps=at.step,
-            epochs=at.step / self.epoch_steps,
-            samples_per_second=at.samples / at.seconds,
-        )
+        return {
+            "valid": at.best,
+            "test": test,
+            "best_step": at.best_step,
+            "steps": at.step,
+            "epochs": at.step / self.epoch_steps,
+            "samples_per_second": at.samples / at.seconds,
+        }
 
     def _train_epoch(self) -> None:
         at = self.at
@@ -133,22 +116,19 @@ class _Loop:
         at = self.at
         with progress_bar("Validating", self.task.rows["valid"]) as bar:
             metrics = self.task.validate(lambda rows: self._advance(bar, rows))
-        if math.isnan(metrics.logloss):
+        points = {name: value for name, value in metrics.items() if isinstance(value, float)}
+        if any(map(math.isnan, points.values())):
             raise self._diverged(at.step)
-        for name, value in metrics.model_dump(exclude={"rows", "cold_rows"}).items():
-            if value is not None:
-                self.run.curves.log(f"valid/{name}", at.step, value)
+        for name, value in points.items():
+            self.run.curves.log(f"valid/{name}", at.step, value)
         at.validated_step, at.stale = at.step, at.stale + 1
-        if at.best is None or _merit(metrics) > _merit(at.best):
+        if at.best is None or self.task.merit(metrics) > self.task.merit(at.best):
             at.best, at.best_step, at.stale = metrics, at.step, 0
             self.task.save(self.run.weights)
-            self.run.update(result={"valid": metrics.model_dump(), "best_step": at.step})
+            self.run.update(result={"valid": metrics, "best_step": at.step})
         self._checkpoint()
-        auc = "undefined" if metrics.auc is None else f"{metrics.auc:.4f}"
-        notify(
-            f"epoch {at.step / self.epoch_steps:5.2f}   valid AUC {auc}   "
-            f"log loss {metrics.logloss:.4f}{'' if at.stale else '   best'}"
-        )
+        line = f"epoch {at.step / self.epoch_steps:5.2f}   valid {self.task.describe(metrics)}"
+        notify(line if at.stale else f"{line}   best")
 
     def _advance(self, bar: Bar, rows: int) -> None:
         bar.advance(rows)
@@ -187,8 +167,3 @@ class _Loop:
             f'the run "{self.name}" failed at step {step}: its loss or weights are not finite.',
             "Train again with a lower lr and table_lr. What the run had saved is intact.",
         )
-
-
-def _merit(metrics: Metrics) -> tuple[float, float]:
-    """Rank by AUC, and by log loss where that is level or undefined."""
-    return metrics.auc or 0.0, -metrics.logloss

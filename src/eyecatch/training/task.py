@@ -6,10 +6,10 @@ from typing import Protocol, TypeVar
 
 from torch import Tensor
 
-from eyecatch.scoring import Metrics
-
 BatchT = TypeVar("BatchT", bound=Sized)
 Advance = Callable[[int], object]
+Measures = dict[str, float | int | None]
+"""By name. Floats become curves, integers are counts, and `None` is undefined."""
 
 
 class Task(Protocol[BatchT]):
@@ -24,13 +24,19 @@ class Task(Protocol[BatchT]):
     def learn(self, batch: BatchT, step: int) -> Tensor:
         """Update the weights, and return the batch's mean loss."""
 
-    def validate(self, advance: Advance) -> Metrics:
+    def validate(self, advance: Advance) -> Measures:
         """Measure the present weights."""
+
+    def merit(self, measures: Measures) -> tuple[float, ...]:
+        """Rank a validation. Higher is better."""
+
+    def describe(self, measures: Measures) -> str:
+        """Put a validation in a line."""
 
     def save(self, path: Path) -> None:
         """Store the weights that `validate` has just measured."""
 
-    def test(self, path: Path, advance: Advance) -> Metrics:
+    def test(self, path: Path, advance: Advance) -> Measures:
         """Measure the weights that `save` stored."""
 
     def state(self) -> dict[str, Tensor]:
