@@ -7,6 +7,7 @@ each train for longer, on the same batches, to show that the speed costs no qual
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -67,7 +68,8 @@ def run_measured(command: list[object]) -> dict:
             with suppress(psutil.NoSuchProcess):
                 usages = [each.memory_info() for each in (process, *process.children(True))]
                 peak = max(peak, sum(usage.rss - usage.shared for usage in usages))
-            time.sleep(0.1)
+            # Looking takes a core away from the contender, so it is done sparingly.
+            time.sleep(0.5)
         out.seek(0)
         errors.seek(0)
         if process.returncode:
@@ -90,13 +92,14 @@ def compare(name: str, rounds: int, quality: bool) -> None:
     work = WORKS[name]
     dataset = work.dataset()
     export_for_peers(dataset, work.quality_steps, WORK / "batches")
+    os.sync()  # Or the first round would compete with the writing of those files.
     results: dict[str, list[dict]] = {who: [] for who in ["Eyecatch", *PEERS[work.model]]}
     for _ in range(rounds):
         for who, each in results.items():
             each.append(train(who, work, dataset, work.timed_steps))
     rates = {who: [r["samples_per_second"] for r in each] for who, each in results.items()}
     fastest = max(PEERS[work.model], key=lambda who: median(rates[who]))
-    print(f"\n{name}: {median(rates['Eyecatch']) / median(rates[fastest]):.1f}x {fastest}")
+    print(f"\n{name}: {median(rates['Eyecatch']) / median(rates[fastest]):.2f}x {fastest}")
     for who, each in rates.items():
         memory = max(result["memory"] for result in results[who])
         line = f"  {who:17}{median(each):9,.0f} samples/s ({min(each):,.0f} to {max(each):,.0f})"

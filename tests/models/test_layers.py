@@ -30,8 +30,10 @@ def plain_sum(keys, filled, weights=1):
 
 def plain_attention(layer, queries, keys, filled):
     queries = queries[:, None].expand_as(keys)
-    hidden = layer.first(torch.cat([queries, keys, queries * keys], 2)).relu()
-    return plain_sum(keys, filled, layer.rest(hidden))
+    hidden = layer.first(torch.cat([queries, keys, queries * keys], 2))
+    for each in layer.rest:
+        hidden = hidden.relu() @ each.weight.T + each.bias
+    return plain_sum(keys, filled, hidden)
 
 
 def plain_pooled(layer, pooling, candidates, ids, keys, filled):

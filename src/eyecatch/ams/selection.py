@@ -28,6 +28,10 @@ class Selection(NamedTuple):
         taken: Tensor = _Take.apply(values, self)
         return taken
 
+    def collect(self, values: Tensor) -> Tensor:
+        """Map `[picks, dim]` to `[rows, dim]`, by adding up the picks of each row."""
+        return embedding_bag(self.order, values.contiguous(), self.starts, mode="sum")
+
     def among(self, rows: int) -> "Selection":
         """Pick the same from a matrix that has been padded to `rows` rows."""
         spare = (0, rows - len(self.starts))
@@ -45,8 +49,7 @@ class _Take(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        _, order, starts = ctx.selection
-        return embedding_bag(order, gradient.contiguous(), starts, mode="sum"), None
+        return ctx.selection.collect(gradient), None
 
 
 def deduplicate(*groups: NDArray[np.int64]) -> tuple[NDArray[np.int64], list[Selection]]:
@@ -55,11 +58,17 @@ def deduplicate(*groups: NDArray[np.int64]) -> tuple[NDArray[np.int64], list[Sel
     packed = [np.sort(ids << 32 | np.arange(len(ids))) for ids in groups]
     ordered = [pairs >> 32 for pairs in packed]
     runs = [np.flatnonzero(_changes(ids)) for ids in ordered]
-    merged = np.sort(np.concatenate([ids[run] for ids, run in zip(ordered, runs, strict=True)]))
-    distinct = merged[_changes(merged)]
-    selections = []
+    firsts = [ids[run] for ids, run in zip(ordered, runs, strict=True)]
+    # A stable sort merges runs that are already in order.
+    merged = np.concatenate(firsts)
+    merging = np.argsort(merged, kind="stable")
+    new = _changes(merged[merging])
+    distinct, places = merged[merging[new]], np.empty_like(merging)
+    places[merging] = new.cumsum() - 1
+    selections, done = [], 0
     for pairs, ids, run in zip(packed, ordered, runs, strict=True):
-        rows, counts = np.searchsorted(distinct, ids[run]), np.diff(run, append=len(ids))
+        rows, counts = places[done : done + len(run)], np.diff(run, append=len(ids))
+        done += len(run)
         order, index = pairs & 0xFFFFFFFF, np.empty_like(ids)
         index[order] = rows.repeat(counts)
         ends = np.zeros(len(distinct) + 1, np.int64)

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 LOAD = Path("/proc/loadavg")
-LOOKS = 5
+LOOKS = 10
 
 
 def yield_if_crowded() -> None:
@@ -20,5 +20,5 @@ def yield_if_crowded() -> None:
         others = int(LOAD.read_text().split()[3].partition("/")[0]) - 1
         if others < (os.cpu_count() or 1) / 2:
             return
-        time.sleep(0.005)
+        time.sleep(0.01)
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")

@@ -46,28 +46,33 @@ class Ragged(NamedTuple):
 
     def sum(self, values: Tensor, weights: Tensor) -> Tensor:
         """Map `[items, dim]` and `[entries]` to `[rows, dim]`. An empty history gives zeros."""
-        sums: Tensor = _WeightedSum.apply(values, weights, self)
-        return sums[:-1]
+        sums = embedding_bag(
+            self.items.picks,
+            values.detach(),
+            self.rows.starts,
+            mode="sum",
+            per_sample_weights=weights,
+        )
+        linked: Tensor = _ValuesGradient.apply(sums, values, weights, self)
+        return linked[:-1]
 
     def max(self, values: Tensor) -> Tensor:
         """Map `[items, dim]` to `[rows, dim]`. An empty history gives zeros."""
         return embedding_bag(self.items.picks, values, self.rows.starts, mode="max")[:-1]
 
 
-class _WeightedSum(torch.autograd.Function):
-    """`embedding_bag`, whose own backward would sort the entries again."""
+class _ValuesGradient(torch.autograd.Function):
+    """Gives weighted sums their values' gradient. `embedding_bag` would sort the entries again."""
 
     @staticmethod
-    def forward(ctx: Any, values: Tensor, weights: Tensor, history: Ragged) -> Tensor:
-        ctx.save_for_backward(values, weights)
-        ctx.history = items, rows = history
-        return embedding_bag(
-            items.picks, values, rows.starts, mode="sum", per_sample_weights=weights
-        )
+    def forward(ctx: Any, sums: Tensor, values: Tensor, weights: Tensor, history: Ragged) -> Tensor:
+        ctx.save_for_backward(weights)
+        ctx.history = history
+        return sums.clone()
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        (values, weights), (items, rows) = ctx.saved_tensors, ctx.history
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        (weights,), (items, rows) = ctx.saved_tensors, ctx.history
         of_values = embedding_bag(
             rows.picks.index_select(0, items.order),
             gradient.contiguous(),
@@ -75,5 +80,4 @@ class _WeightedSum(torch.autograd.Function):
             mode="sum",
             per_sample_weights=weights.index_select(0, items.order),
         )
-        products = gradient.index_select(0, rows.picks).mul_(values.index_select(0, items.picks))
-        return of_values, products.sum(1), None
+        return gradient, of_values, None, None
