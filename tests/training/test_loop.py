@@ -51,13 +51,14 @@ def unbroken(registered_shop):
 
 def test_a_seed_decides_everything_and_leaves_the_callers_state_alone(shop):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
+    handler = signal.getsignal(signal.SIGINT)
     runs = [eyecatch.train(shop, seed=seed, settings=QUICK, threads=1).run for seed in (1, 1, 2)]
     first, again, other = map(outcome, runs)
     assert first == again
     assert first[0] != other[0]
     assert torch.equal(torch.get_rng_state(), state)
     assert torch.get_num_threads() == threads
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is handler
 
 
 @pytest.mark.parametrize(
