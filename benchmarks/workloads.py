@@ -101,7 +101,7 @@ def export_for_peers(dataset: Dataset, steps: int, folder: Path) -> None:
     item_rows = np.where(np.arange(items.size), items.rows + 1, 0)
     np.savez(folder / "tables.npz", user_rows=users.rows, item_rows=item_rows)
     if dataset.images:
-        np.save(folder / "raw.npy", dataset.images.bits)
+        np.save(folder / "raw.npy", dataset.images.read(np.arange(items.size)))
 
 
 def _padded(split: Split, positions: np.ndarray) -> dict[str, np.ndarray]:

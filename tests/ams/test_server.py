@@ -6,6 +6,7 @@ from torch import nn
 from eyecatch.ams import Exchange, TableLayout, TrainingServer
 from eyecatch.ams.server import DAMPING
 from eyecatch.data import RawFeatures
+from eyecatch.data.raw_features import Part
 
 LAYOUT = TableLayout({"item": 5, "user": 3}, width=4)
 
@@ -17,7 +18,10 @@ def raw():
 
 @pytest.fixture
 def server(raw):
-    features = {"image": RawFeatures(raw.view(torch.int16).numpy(), np.arange(100) != 7)}
+    present, bits = np.arange(100) != 7, raw.view(torch.int16).numpy()
+    old, new = np.arange(60, 7, -1), np.r_[:7, 50:100]
+    outdated = np.where(old[:, None] < 50, bits[old], 0)
+    features = {"image": RawFeatures([Part(old, outdated), Part(new, bits[new])], present)}
     towers = nn.ModuleDict({"image": nn.Linear(6, 2)})
     return TrainingServer(LAYOUT, towers, features, Exchange(), seed=0, device=torch.device("cpu"))
 
@@ -47,7 +51,7 @@ def test_only_rows_that_were_looked_up_move_and_they_follow_adagrad(server):
 
 
 def test_the_tower_gives_the_same_when_frozen_and_zeros_without_an_image(server, raw):
-    items = np.array([2, 7, 99])
-    expected = server.towers["image"](raw[items].float()) * torch.tensor([[1], [0], [1]])
+    items = np.array([2, 7, 20, 55, 99])
+    expected = server.towers["image"](raw[items].float()) * torch.tensor([[1], [0], [1], [1], [1]])
     torch.testing.assert_close(server.embed("image", items), expected)
     torch.testing.assert_close(server.freeze(server.towers).embed("image", items), expected)

@@ -15,7 +15,7 @@ def paint(shop, colours):
 
 
 def raw_features(dataset, ids):
-    bits = dataset.images.bits[dataset.featurizer.items.ids.indices(ids)]
+    bits = dataset.images.read(dataset.featurizer.items.ids.indices(ids))
     return torch.from_numpy(bits).view(torch.bfloat16).float().numpy()
 
 

@@ -9,7 +9,8 @@ def stored(folder, features, present=None, trained=None):
     everywhere = np.ones(len(features), bool)
     present, trained = (everywhere if mask is None else mask for mask in (present, trained))
     write_raw_features(folder, lambda rows: features[rows].astype(np.float32), present, trained)
-    return torch.tensor(RawFeatures.open(folder).bits).view(torch.bfloat16).float().numpy()
+    bits = RawFeatures.open(folder).read(np.arange(len(features)))
+    return torch.tensor(bits).view(torch.bfloat16).float().numpy()
 
 
 def test_strong_directions_keep_the_root_of_their_lead(tmp_path):

@@ -1,6 +1,5 @@
 """The server that trains, and the frozen one that scores."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,12 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from eyecatch.ams.exchange import Exchange
-from eyecatch.ams.selection import bucket
+from eyecatch.ams.features import OwnFeatures
 from eyecatch.ams.tables import TableLayout
 from eyecatch.data import RawFeatures
 
 EMBEDDED_AT_ONCE = 1024
-DEVICE_SHARE = 0.5
 # Without it, a row's first step is full size however slight its evidence, and rare ids overfit.
 DAMPING = 2.0
 
@@ -61,8 +59,7 @@ class TrainingServer:
         self.layout, self.towers, self.exchange, self.device = layout, towers, exchange, device
         self.vectors = layout.initial_vectors(seed).to(device)
         self.squares = torch.zeros(len(self.vectors), device=device)
-        self.raw = {name: _place(features[name], device) for name in towers}
-        self.present = {name: torch.from_numpy(features[name].present) for name in towers}
+        self.raw = {name: OwnFeatures(features[name], 0, 1, device) for name in towers}
         self._lent: tuple[NDArray[np.int64], Tensor] | None = None
 
     def rows(self, ids: NDArray[np.int64]) -> Tensor:
@@ -108,25 +105,12 @@ class TrainingServer:
         return split(self.vectors, "tables.") | split(self.squares, "squares.")
 
     def _run_tower(self, tower: nn.Module, modality: str, items: NDArray[np.int64]) -> Tensor:
-        padded = np.pad(items, (0, bucket(len(items)) - len(items)))
-        raw = _take(self.raw[modality], padded).to(self.device)
-        if not torch.is_autocast_enabled(self.device.type):
-            raw = raw.float()
-        present = _take(self.present[modality], items).to(self.device)
-        outputs: Tensor = tower(raw)[: len(items)] * present[:, None]
-        return outputs
+        raw, which = self.raw[modality].gather(items)
+        raw = raw.to(self.device)
+        found = tower(raw if torch.is_autocast_enabled(self.device.type) else raw.float())
+        outputs: Tensor = found.new_zeros(len(items), found.shape[1])
+        return outputs.index_copy(0, torch.from_numpy(which).to(self.device), found[: len(which)])
 
 
 def _take(matrix: Tensor, ids: NDArray[np.int64]) -> Tensor:
     return matrix.index_select(0, torch.from_numpy(ids).to(matrix.device))
-
-
-def _place(features: RawFeatures, device: torch.device) -> Tensor:
-    """Copy raw features to a GPU that has room for them. Otherwise they stay mapped."""
-    with warnings.catch_warnings():
-        # Only a read-only map may be larger than memory, and nothing writes to this one.
-        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-        raw = torch.from_numpy(features.bits).view(torch.bfloat16)
-    if device.type == "cuda" and raw.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(device)[0]:
-        return raw.to(device)
-    return raw

@@ -12,7 +12,7 @@ from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import Source
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS, Split
-from eyecatch.data.storage import open_rows, preload
+from eyecatch.data.storage import open_rows
 from eyecatch.data.summary import Summary
 from eyecatch.workspace import Workspace, read_record
 
@@ -75,13 +75,6 @@ class Dataset:
     @property
     def workspace(self) -> Workspace:
         return Workspace(self.folder.parents[2])
-
-    def preload(self, *, images: bool) -> None:
-        """Bring in from disk what training reads at random, where there is memory for it."""
-        preload(self.train.rows)
-        preload(self.train.histories.items)
-        if images and self.images:
-            preload(self.images.bits)
 
     def read(
         self, source: Source, *, labelled: bool, keep: str | None = None, scratch: Path

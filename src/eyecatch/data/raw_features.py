@@ -2,82 +2,77 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.data.scaling import Floats, Scaling
 from eyecatch.data.storage import open_rows, writing_array
 
-Floats = NDArray[np.float32]
+Bits = NDArray[np.int16]
+"""bf16 values, for which NumPy has no type."""
 
 CHUNK_ROWS = 2048
 FITTED_ITEMS = 8192
-LEVELLED_DIRECTIONS = 256
-VARIANCE_FLOOR = 0.05
+# Items are stored by their remainder of this, so a rank reads whole stretches and maps no page
+# of another's, for any number of ranks that divides it.
+LANES = 48
+
+
+class Part(NamedTuple):
+    """Some items' raw features, in files that never change and that versions share."""
+
+    items: NDArray[np.int32]
+    """`[rows]`: catalogue indices."""
+    bits: Bits
+    """`[rows, width]`."""
 
 
 @dataclass(frozen=True)
 class RawFeatures:
-    """One modality's frozen features, by catalogue index."""
+    """One modality's frozen features. A machine's share of a dataset has only some of them."""
 
-    bits: NDArray[np.int16]
-    """`[items, width]`: bf16 values, for which NumPy has no type. Zeros where not `present`."""
+    parts: list[Part]
+    """Oldest first. Where several have an item, the newest counts."""
     present: NDArray[np.bool_]
-    """`[items]`."""
+    """`[items]`: whether each has raw features, here or on another machine."""
 
     @classmethod
     def open(cls, folder: Path) -> "RawFeatures":
-        return cls(open_rows(folder / "raw.npy"), np.load(folder / "present.npy"))
+        parts = [
+            Part(open_rows(part / "items.npy"), open_rows(part / "raw.npy"))
+            for part in sorted(folder.glob("part-*"))
+        ]
+        return cls(parts, open_rows(folder / "present.npy"))
 
     @property
     def width(self) -> int:
-        return int(self.bits.shape[1])
+        return int(self.parts[0].bits.shape[1])
 
+    def places(self, rank: int = 0, ranks: int = 1) -> NDArray[np.int64]:
+        """Find the items `rank::ranks` in the parts, laid end to end. -1 is for one in none."""
+        places, start = np.full(len(self.present[rank::ranks]), -1), 0
+        for items, _ in self.parts:
+            owned = np.flatnonzero(items % ranks == rank)
+            places[items[owned] // ranks] = start + owned
+            start += len(items)
+        return places
 
-class Scaling(NamedTuple):
-    """Standardises features, then takes the square root of their strongest directions' spread.
+    def read(self, items: NDArray[np.integer]) -> Bits:
+        """Return `[items, width]`, with zeros for an item that has none here."""
+        bits, places = np.zeros((len(items), self.width), np.int16), self._places[items]
+        for part in self.parts:
+            here = (places >= 0) & (places < len(part.items))
+            bits[here] = part.bits[places[here]]
+            places -= len(part.items)
+        return bits
 
-    An encoder spends most of its variance on a few directions, and a tower that is fed them as
-    they are learns little of the rest. Levelling them fully would amplify noise instead.
-    """
-
-    mean: Floats
-    scale: Floats
-    directions: Floats
-    """`[width, directions]`, orthonormal."""
-    shrinks: Floats
-    """The share that is taken off along each direction."""
-
-    @classmethod
-    def fit(cls, sample: Floats) -> "Scaling":
-        mean, spread = sample.mean(axis=0, dtype=np.float64), sample.std(axis=0, dtype=np.float64)
-        # A unit that hardly ever fires in the sample must not dwarf the others when it does.
-        scale = 1 / np.hypot(spread, 0.1 * spread.mean() or 1.0)
-        standard = ((sample - mean) * scale).astype(np.float32)
-        variances, directions = _principal_directions(standard)
-        variances += VARIANCE_FLOOR
-        shrinks = 1 - (variances.min() / variances) ** 0.25
-        scaling = cls(mean.astype(np.float32), scale.astype(np.float32), directions, shrinks)
-        return scaling._replace(scale=scaling.scale / (scaling.apply(sample).std() or 1))
-
-    def apply(self, features: Floats) -> Floats:
-        standard = (features - self.mean) * self.scale
-        return standard - (standard @ self.directions * self.shrinks) @ self.directions.T
-
-
-def _principal_directions(centred: Floats) -> tuple[Floats, Floats]:
-    """Return the largest variances and their directions (Halko et al. 2011)."""
-    rows, width = centred.shape
-    # Directions found among few items are mostly chance, and wouldn't hold for new ones.
-    count = min(LEVELLED_DIRECTIONS, width, max(rows // 4, 1))
-    basis = np.random.default_rng(0).standard_normal((width, count), np.float32)
-    for _ in range(2):
-        basis = np.linalg.qr(centred.T @ (centred @ basis)).Q
-    projected = centred @ basis
-    variances, rotation = np.linalg.eigh(projected.T @ projected / rows)
-    return variances, basis @ rotation
+    @cached_property
+    def _places(self) -> NDArray[np.int64]:
+        return self.places()
 
 
 def write_raw_features(
@@ -90,13 +85,27 @@ def write_raw_features(
     folder.mkdir(parents=True)
     fitted = np.flatnonzero(present & trained if (present & trained).any() else present)
     scaling = Scaling.fit(read(fitted[:: -(-len(fitted) // FITTED_ITEMS)]))
-    for name, array in (scaling._asdict() | {"present": present}).items():
-        np.save(folder / f"{name}.npy", array)
-    with writing_array(folder / "raw.npy", np.int16, len(scaling.mean)) as append:
-        for start in range(0, len(present), CHUNK_ROWS):
-            has = present[start : start + CHUNK_ROWS]
-            bits = np.zeros((len(has), len(scaling.mean)), np.int16)
-            if has.any():
-                scaled = scaling.apply(read(start + np.flatnonzero(has)))
-                bits[has] = (scaled.view(np.int32) + 0x8000) >> 16
-            append(bits)
+    scaling.save(folder)
+    np.save(folder / "present.npy", present)
+    write_part(
+        folder / "part-000000",
+        np.flatnonzero(present),
+        lambda items: _round_to_bf16(scaling.apply(read(items))),
+        len(scaling.mean),
+    )
+
+
+def write_part(
+    folder: Path, items: NDArray[np.int64], read: Callable[[NDArray[np.int64]], Bits], width: int
+) -> None:
+    """Store what `read` gives for `items`, a chunk at a time."""
+    folder.mkdir()
+    items = items[np.argsort(items % LANES, kind="stable")]
+    np.save(folder / "items.npy", items.astype(np.int32))
+    with writing_array(folder / "raw.npy", np.int16, width) as append:
+        for start in range(0, len(items), CHUNK_ROWS):
+            append(read(items[start : start + CHUNK_ROWS]))
+
+
+def _round_to_bf16(values: Floats) -> Bits:
+    return ((values.view(np.int32) + 0x8000) >> 16).astype(np.int16)

@@ -11,7 +11,7 @@ from eyecatch.data.columns import Columns
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.shuffle import Shuffle
-from eyecatch.data.storage import Rows
+from eyecatch.data.storage import Rows, preload
 from eyecatch.errors import EyecatchError
 from eyecatch.hashing import key_of
 
@@ -62,18 +62,28 @@ class Split:
         seed: int = 0,
         epoch: int = 0,
         start: int = 0,
+        rank: int = 0,
+        ranks: int = 1,
     ) -> "Loader":
         """Return a loader, which shuffles the training split and no other unless told.
 
-        `start` skips that many rows of the first epoch's order, to resume it.
+        `start` skips that many rows of the first epoch's order, to resume it. Of `ranks`
+        processes, each gets every batch's rows `rank::ranks`, which at the end may be none.
         """
         if batch_size < 1 or start < 0:
             raise EyecatchError(
                 f"batch_size is {batch_size} and start is {start}.",
                 "Use a batch_size of 1 or more, and a start of 0 or more.",
             )
+        if not 0 <= rank < ranks:
+            raise EyecatchError(f"there is no rank {rank} of {ranks}.", "Count ranks from 0.")
         shuffle = self.name == "train" if shuffle is None else shuffle
-        return Loader(self, batch_size, shuffle, seed, epoch, start)
+        return Loader(self, batch_size, shuffle, seed, epoch, start, rank, ranks)
+
+    def preload(self) -> None:
+        """Bring in from disk what training reads at random, where there is memory for it."""
+        preload(self.rows)
+        preload(self.histories.items)
 
     def gather(self, positions: NDArray[np.int64]) -> "Batch":
         """Return the rows at `positions`."""
@@ -110,6 +120,8 @@ class Loader:
     seed: int
     epoch: int
     start: int
+    rank: int
+    ranks: int
 
     def __len__(self) -> int:
         return len(range(self.start, len(self.split), self.batch_size))
@@ -125,4 +137,5 @@ class Loader:
             if order:
                 positions = order(positions)
             for offset in range(0, len(positions), self.batch_size):
-                yield self.split.gather(positions[offset : offset + self.batch_size])
+                batch = positions[offset : offset + self.batch_size]
+                yield self.split.gather(np.ascontiguousarray(batch[self.rank :: self.ranks]))

@@ -60,7 +60,7 @@ class ClickTask:
             seed=seed,
             device=device,
         )
-        dataset.preload(images=bool(self.model.towers))
+        dataset.train.preload()
         self._chances = _hiding_chances(dataset.featurizer, settings)
         self._validated: Scorer
 
