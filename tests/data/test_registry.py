@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from eyecatch.data import add_dataset, list_datasets, open_dataset, remove_dataset
@@ -80,3 +81,20 @@ def test_purchases_that_lost_a_leading_zero_are_diagnosed(shop, real_data):
     )
     with pytest.raises(EyecatchError, match=r'(?s)such as "1\d{8}".*such as "0\d{9}".*zeros'):
         add_dataset(spec, shop.workspace)
+
+
+def test_a_fingerprint_follows_the_content_and_not_the_name_or_the_order(shop):
+    def fingerprint(name, log, vectors):
+        np.savez(shop.folder / f"{name}.npz", ids=["i1", "i2", "i3"], vectors=vectors)
+        encoders = {"image": f"{name}.npz"}
+        return shop.add(log, name=name, encoders=encoders, categorical=["device"]).fingerprint
+
+    log, vectors = shop.log(), np.eye(3)
+    first = fingerprint("first", log, vectors)
+    assert fingerprint("reversed", log[::-1], vectors) == first
+    assert fingerprint("vectors", log, vectors[::-1]) != first
+    assert (
+        fingerprint("label", [log[0] | {"clicked": 1 - log[0]["clicked"]}, *log[1:]], vectors)
+        != first
+    )
+    assert fingerprint("text", [e | {"user": e["user"].upper()} for e in log], vectors) != first

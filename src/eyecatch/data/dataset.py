@@ -38,6 +38,8 @@ class Dataset:
     version: int
     folder: Path = field(repr=False)
     created: datetime = field(repr=False)
+    fingerprint: str = field(repr=False)
+    """A hash of all that training reads. Every copy of a version has it, and every share."""
     spec: Spec = field(repr=False)
     summary: Summary = field(repr=False)
     settled: dict[str, str] = field(repr=False)
@@ -59,6 +61,7 @@ class Dataset:
             int(folder.name),
             folder,
             datetime.fromisoformat(record["created"]),
+            record["fingerprint"],
             spec,
             summary,
             record["settled"],

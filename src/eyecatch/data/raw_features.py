@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.data.fingerprints import fingerprint
 from eyecatch.data.scaling import Floats, Scaling
 from eyecatch.data.storage import open_rows, writing_array
 
@@ -88,11 +89,12 @@ def write_raw_features(
     scaling.save(folder)
     np.save(folder / "present.npy", present)
     write_part(
-        folder / "part-000000",
+        draft := folder / "draft",
         np.flatnonzero(present),
         lambda items: _round_to_bf16(scaling.apply(read(items))),
         len(scaling.mean),
     )
+    draft.rename(folder / f"part-00-{fingerprint(draft)}")
 
 
 def write_part(

@@ -1,6 +1,5 @@
 """The workspace's datasets, by name and version."""
 
-import filecmp
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,9 +7,8 @@ from urllib.parse import unquote
 from eyecatch.data.dataset import RECORD, Dataset
 from eyecatch.data.preparing.build import build_dataset
 from eyecatch.data.spec import Spec
-from eyecatch.data.storage import open_table
 from eyecatch.errors import EyecatchError, suggest
-from eyecatch.workspace import Workspace, folder_name, publish
+from eyecatch.workspace import Workspace, folder_name, publish, read_record
 
 
 def add_dataset(spec: Path | Spec, workspace: Workspace) -> Dataset:
@@ -86,19 +84,4 @@ def _is_identical(draft: Path, spec: Spec, stored: Dataset) -> bool:
     places = {"events": {"path"}, "users": {"path"}, "items": {"path", "images"}}
     if spec.model_dump(exclude=places) != stored.spec.model_dump(exclude=places):
         return False
-    files = _files(draft)
-    return files == _files(stored.folder) and all(
-        _same_content(draft / file, stored.folder / file) for file in files
-    )
-
-
-def _files(folder: Path) -> set[Path]:
-    found = {path.relative_to(folder) for path in folder.rglob("[!.]*") if path.is_file()}
-    return found - {Path(RECORD)}
-
-
-def _same_content(one: Path, other: Path) -> bool:
-    if one.suffix == ".arrow":
-        # Equal tables may have been written in different batches.
-        return bool(open_table(one).equals(open_table(other)))
-    return filecmp.cmp(one, other, shallow=False)
+    return bool(read_record(draft / RECORD)["fingerprint"] == stored.fingerprint)

@@ -7,6 +7,7 @@ import numpy as np
 
 from eyecatch.data.dataset import RECORD, open_splits
 from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.fingerprints import fingerprint
 from eyecatch.data.preparing.catalogues import (
     fit_catalogue,
     list_event_ids,
@@ -91,6 +92,7 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
     summary.warnings.extend(find_warnings(spec, summary, featurizer))
     record = {
         "created": datetime.now(UTC).isoformat(),
+        "fingerprint": fingerprint(folder),
         "spec": spec.model_dump(mode="json"),
         "settled": settled,
         "summary": summary.model_dump(mode="json"),
