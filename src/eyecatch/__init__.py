@@ -11,10 +11,12 @@ from eyecatch.errors import EyecatchError, Interrupted
 if TYPE_CHECKING:
     from eyecatch.api.datasets import (
         add_dataset,
+        append_dataset,
         draft_spec,
         list_datasets,
         open_dataset,
         remove_dataset,
+        share_dataset,
     )
     from eyecatch.api.runs import compare_runs, list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
@@ -24,6 +26,7 @@ __all__ = [
     "EyecatchError",
     "Interrupted",
     "add_dataset",
+    "append_dataset",
     "compare_runs",
     "draft_spec",
     "evaluate",
@@ -36,6 +39,7 @@ __all__ = [
     "remove_dataset",
     "remove_run",
     "resume",
+    "share_dataset",
     "train",
 ]
 

@@ -3,7 +3,9 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
+import eyecatch
 from eyecatch.data import add_dataset
 from eyecatch.workspace import Workspace
 
@@ -16,7 +18,7 @@ class Shop:
         folder.mkdir()
 
     @staticmethod
-    def log(rows=400, *, users=12, items=30, times=150, seed=0):
+    def log(rows=400, *, users=12, items=30, times=150, seed=0, start=0):
         """Return random events in time order, many of which share a timestamp."""
         random = np.random.default_rng(seed)
         return [
@@ -29,7 +31,7 @@ class Shop:
                 "price": round(float(random.lognormal()), 3),
                 "page": f"p{time // 7}",
             }
-            for time in np.sort(random.integers(times, size=rows))
+            for time in start + np.sort(random.integers(times, size=rows))
         ]
 
     def write(self, name, rows):
@@ -56,6 +58,17 @@ class Shop:
     def add(self, rows, **keys):
         self.write("events.csv", rows)
         return add_dataset(self.spec(**keys), self.workspace)
+
+    def append(self, rows, name="shop", *, images=None, **tables):
+        """Append rows, with those of the side tables `items` and `users`."""
+        files = {key: self.write(f"new-{key}.csv", table) for key, table in tables.items()}
+        events, images = self.write("day.csv", rows), images and self.folder / images
+        return eyecatch.append_dataset(name, events, images=images, **files)
+
+    def paint(self, colours, folder="photos"):
+        (self.folder / folder).mkdir(exist_ok=True)
+        for stem, colour in colours.items():
+            Image.new("RGB", (8, 8), colour).save(self.folder / folder / f"{stem}.png")
 
     def read(self, dataset, rows, *, labelled=True, keep=None):
         path = self.write("new.csv", rows)

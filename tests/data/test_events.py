@@ -65,7 +65,7 @@ def test_ratings_become_labels_and_are_kept(shop):
 def test_unusable_events_are_refused_and_leave_nothing(shop, change, keys, message):
     with pytest.raises(EyecatchError, match=message):
         shop.add([event | change for event in shop.log()], **keys)
-    assert [path for path in shop.workspace.root.rglob("*") if path.is_file()] == []
+    assert not any(shop.workspace.root.rglob("*.*"))
 
 
 def test_column_names_never_reach_sql(shop):

@@ -1,11 +1,12 @@
-"""Registering, opening and removing datasets."""
+"""Registering, appending to, sharing, opening and removing datasets."""
 
 import os
 from pathlib import Path
 
 from eyecatch import data, tracking
-from eyecatch.data import Dataset, Spec
+from eyecatch.data import Dataset, Share, Spec
 from eyecatch.data.draft import draft_spec as draft_spec
+from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
 from eyecatch.workspace import Folder, Workspace
 
@@ -14,6 +15,40 @@ def add_dataset(spec: str | os.PathLike[str] | Spec, *, workspace: Folder = None
     """Prepare and store the files that a spec describes. A name in use gets its next version."""
     spec = spec if isinstance(spec, Spec) else Path(spec)
     return data.add_dataset(spec, Workspace.locate(workspace))
+
+
+def append_dataset(
+    name: str,
+    events: Source,
+    *,
+    items: Source | None = None,
+    users: Source | None = None,
+    images: str | os.PathLike[str] | None = None,
+    workspace: Folder = None,
+) -> Dataset:
+    """Make a dataset's next version from later events, and from new or changed items and users.
+
+    If it has all the events already, nothing changes, and `summary.new_events` is 0.
+    """
+    given = {"item": items, "user": users}
+    tables = {role: table for role, table in given.items() if table is not None}
+    place = None if images is None else Path(images).expanduser()
+    return data.append_dataset(name, events, tables, place, Workspace.locate(workspace))
+
+
+def share_dataset(
+    name: str,
+    folder: str | os.PathLike[str],
+    *,
+    nnodes: int,
+    node_rank: int,
+    nproc_per_node: int = 1,
+    workspace: Folder = None,
+) -> Dataset:
+    """Copy a version into the workspace `folder`, with only one machine's raw features."""
+    share = Share(nnodes, node_rank, nproc_per_node)
+    dataset = open_dataset(name, workspace=workspace)
+    return data.share_dataset(dataset, share, Workspace.locate(Path(folder)))
 
 
 def open_dataset(name: str, *, workspace: Folder = None) -> Dataset:

@@ -47,6 +47,52 @@ def add(
         )
 
 
+@app.command()
+def append(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A dataset's name.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Later events: a file or a glob.")],
+    items: Annotated[str | None, typer.Option(metavar="FILE", help="New or changed items.")] = None,
+    users: Annotated[str | None, typer.Option(metavar="FILE", help="New or changed users.")] = None,
+    images: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="New or changed photos, or a file of ready vectors."),
+    ] = None,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Make a dataset's next version from later events. Repeating it changes nothing."""
+    from eyecatch.cli.summary import print_dataset
+
+    dataset = eyecatch.append_dataset(
+        name, file, items=items, users=users, images=images, workspace=workspace
+    )
+    print_dataset(dataset, as_json, appended=bool(dataset.summary.new_events))
+
+
+@app.command()
+def share(
+    name: DatasetArgument,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="That machine's workspace.")],
+    nnodes: Annotated[int, typer.Option(metavar="M", help="The number of machines.")],
+    node_rank: Annotated[int, typer.Option(metavar="K", help="Which of them, from 0.")],
+    nproc_per_node: Annotated[int, typer.Option(metavar="P", help="The ranks on each.")] = 1,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Copy a dataset for one machine of several, with only its own ranks' raw features."""
+    from eyecatch.cli.summary import print_share
+
+    dataset = eyecatch.share_dataset(
+        name,
+        folder,
+        nnodes=nnodes,
+        node_rank=node_rank,
+        nproc_per_node=nproc_per_node,
+        workspace=workspace,
+    )
+    print_share(dataset, as_json)
+
+
 @app.command("list")
 def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """List the newest version of each dataset."""

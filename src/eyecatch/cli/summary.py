@@ -1,11 +1,10 @@
 """A dataset's summary, laid out for a person to check."""
 
-from datetime import datetime
 from typing import Any
 
 from eyecatch.cli.display import percent, print_json, print_table, print_text, printable
 from eyecatch.data import Dataset, Summary
-from eyecatch.data.summary import SplitSummary
+from eyecatch.data.summary import SplitSummary, moment
 from eyecatch.progress import notify
 
 
@@ -13,16 +12,17 @@ def dataset_document(dataset: Dataset) -> dict[str, Any]:
     return {
         "name": dataset.name,
         "version": dataset.version,
+        "fingerprint": dataset.fingerprint,
         "created": dataset.created,
         **dataset.summary.model_dump(),
         "spec": dataset.spec.model_dump(exclude_defaults=True),
     }
 
 
-def print_dataset(dataset: Dataset, as_json: bool) -> None:
+def print_dataset(dataset: Dataset, as_json: bool, **more: object) -> None:
     summary = dataset.summary
     if as_json:
-        print_json(dataset_document(dataset))
+        print_json(dataset_document(dataset) | more)
     else:
         print_text(f"{dataset.ref}: {summary.users:,} users and {summary.items:,} items")
         columns = [
@@ -36,20 +36,25 @@ def print_dataset(dataset: Dataset, as_json: bool) -> None:
         notify(f"warning: {printable(warning)}")
 
 
+def print_share(dataset: Dataset, as_json: bool) -> None:
+    held, total = dataset.images.count_bytes() if dataset.images else (0, 0)
+    root = dataset.workspace.root
+    if as_json:
+        facts = {"workspace": root, "feature_bytes": {"held": held, "total": total}}
+        print_json(dataset_document(dataset) | facts)
+    else:
+        print_text(f"{dataset.ref} in {root} holds {held:,} of {total:,} bytes of raw features.")
+
+
 def _split_facts(rows: int, split: SplitSummary) -> dict[str, object]:
     facts: dict[str, object] = {"rows": rows, "click rate": f"{split.click_rate:.2%}"}
     if split.first_time and split.last_time:
-        facts |= {"from": _moment(split.first_time), "to": _moment(split.last_time)}
+        facts |= {"from": moment(split.first_time), "to": moment(split.last_time)}
     facts |= {"cold items": split.cold_items, "rows of cold items": split.cold_rows}
     if history := split.history:
         facts["rows with no history"] = percent(history.empty)
         facts["history: mean, median, max"] = f"{history.mean:.1f}, {history.median}, {history.max}"
     return facts
-
-
-def _moment(time: datetime) -> object:
-    """Show a time in UTC. One in 1970 came from a counter, so it is shown as that."""
-    return round(time.timestamp()) if time.year == 1970 else time
 
 
 def _print_matches(summary: Summary) -> None:

@@ -5,10 +5,18 @@ Nothing here imports torch until the first batch is made.
 """
 
 from eyecatch.data.columns import CategoricalColumn, NumericColumn
-from eyecatch.data.dataset import Dataset
+from eyecatch.data.dataset import Dataset, Share
 from eyecatch.data.featurizer import Catalogue, Featurizer
+from eyecatch.data.held_out import with_held_out
 from eyecatch.data.raw_features import RawFeatures
-from eyecatch.data.registry import add_dataset, list_datasets, open_dataset, remove_dataset
+from eyecatch.data.registry import (
+    add_dataset,
+    append_dataset,
+    list_datasets,
+    open_dataset,
+    remove_dataset,
+)
+from eyecatch.data.sharing import share_dataset
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import Loader, Split
 from eyecatch.data.summary import Coverage, Summary
@@ -23,12 +31,16 @@ __all__ = [
     "Loader",
     "NumericColumn",
     "RawFeatures",
+    "Share",
     "Spec",
     "Split",
     "Summary",
     "Vocabulary",
     "add_dataset",
+    "append_dataset",
     "list_datasets",
     "open_dataset",
     "remove_dataset",
+    "share_dataset",
+    "with_held_out",
 ]

@@ -24,6 +24,7 @@ class CategoricalColumn:
 
     @cached_property
     def values(self) -> Vocabulary:
+        """Those of every split. One whose index lies beyond the table counts as unknown."""
         return Vocabulary(self.folder / "values.arrow", first=MISSING + 1)
 
     @cached_property
@@ -78,7 +79,7 @@ class Columns:
         write_record(folder / "columns.json", record)
         columns = cls.open(folder)
         for column in columns.categorical:
-            column.folder.mkdir()
+            column.folder.mkdir(exist_ok=True)
         return columns
 
     @classmethod

@@ -6,14 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
+from eyecatch.data.lineage import Ancestor, rows_trained_by
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import Source
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS, Split
 from eyecatch.data.storage import open_rows
 from eyecatch.data.summary import Summary
+from eyecatch.errors import EyecatchError
 from eyecatch.workspace import Workspace, read_record
 
 if TYPE_CHECKING:
@@ -22,12 +27,38 @@ if TYPE_CHECKING:
 RECORD = "dataset.json"
 
 
-def open_splits(folder: Path, featurizer: Featurizer) -> list[Split]:
+def open_splits(folder: Path, featurizer: Featurizer, histories: Histories) -> list[Split]:
     """Map the training, validation and test rows that a dataset's folder holds."""
-    histories = Histories.open(folder / "histories")
     return [
         Split(name, open_rows(folder / f"{name}.npy"), featurizer, histories) for name in SPLITS
     ]
+
+
+@dataclass(frozen=True)
+class Share:
+    """One machine of several, in `torchrun`'s words."""
+
+    nnodes: int
+    node_rank: int
+    nproc_per_node: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.node_rank < self.nnodes or self.nproc_per_node < 1:
+            raise EyecatchError(
+                f"there is no machine with {self}.",
+                "Count machines from 0, and give each at least one process.",
+            )
+
+    def __str__(self) -> str:
+        return (
+            f"--nnodes {self.nnodes} --node-rank {self.node_rank} "
+            f"--nproc-per-node {self.nproc_per_node}"
+        )
+
+    def holds(self, items: NDArray[np.integer]) -> NDArray[np.bool_]:
+        """Tell which catalogue indices this machine's ranks own."""
+        held: NDArray[np.bool_] = items // self.nproc_per_node % self.nnodes == self.node_rank
+        return held
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,34 +71,48 @@ class Dataset:
     created: datetime = field(repr=False)
     fingerprint: str = field(repr=False)
     """A hash of all that training reads. Every copy of a version has it, and every share."""
+    lineage: list[Ancestor] = field(repr=False)
+    """The versions that it was appended to, oldest first."""
+    share: Share | None = field(repr=False)
+    """The machine whose raw features alone it holds, if it isn't whole."""
     spec: Spec = field(repr=False)
     summary: Summary = field(repr=False)
-    settled: dict[str, str] = field(repr=False)
-    """The day order and decimal marks of the events' files, for new files that don't show them."""
+    settled: dict[str, dict[str, str]] = field(repr=False)
+    """For `events`, `user` and `item`: day order and decimal marks, for files that show none."""
+    end: int = field(repr=False)
+    """The time of its last event, as rows hold it."""
     featurizer: Featurizer = field(repr=False)
     images: RawFeatures | None = field(repr=False)
     train: Split = field(repr=False)
     valid: Split = field(repr=False)
     test: Split = field(repr=False)
+    first_row: int = field(default=0, repr=False)
+    """How many of the version's rows come before `train`: none, except in `with_held_out`."""
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
         record = read_record(folder / RECORD)
-        spec = Spec.model_validate(record["spec"])
+        spec = Spec.model_validate(record["spec"]).at(Path(record["base"]))
         summary = Summary.model_validate(record["summary"])
         featurizer = Featurizer.open(folder / "featurizer")
+        train, valid, test = open_splits(folder, featurizer, Histories.open(folder / "histories"))
         return cls(
             spec.name,
             int(folder.name),
             folder,
             datetime.fromisoformat(record["created"]),
             record["fingerprint"],
+            [Ancestor(**ancestor) for ancestor in record["lineage"]],
+            Share(**record["share"]) if record["share"] else None,
             spec,
             summary,
             record["settled"],
+            record["end"],
             featurizer,
             RawFeatures.open(folder / "images") if summary.images else None,
-            *open_splits(folder, featurizer),
+            train,
+            valid,
+            test,
         )
 
     @property
@@ -78,6 +123,38 @@ class Dataset:
     @property
     def workspace(self) -> Workspace:
         return Workspace(self.folder.parents[2])
+
+    @property
+    def splits(self) -> list[Split]:
+        return [self.train, self.valid, self.test]
+
+    def as_ancestor(self) -> Ancestor:
+        values = [len(column.values) for column in self.featurizer.categorical]
+        return Ancestor(self.fingerprint, len(self.train), sum(map(len, self.splits)), values)
+
+    def unseen_from(self, earlier: "Dataset") -> int:
+        """Return the position in `train` of the first row that a model of `earlier` hasn't seen.
+
+        `earlier` is this version, one that it was appended to, or `with_held_out` of such a one.
+        Each of its tables is then the start of the same table here.
+        """
+        if earlier.fingerprint == self.fingerprint:
+            return len(self.train)
+        seen = rows_trained_by(earlier.fingerprint, [*self.lineage, self.as_ancestor()])
+        if seen is None:
+            raise EyecatchError(
+                f"{self.ref} was not made from {earlier.ref} by appending, so their ids have "
+                "other rows.",
+                f"Start from a run on {self.ref} or on a version that it was appended to, or "
+                "train from nothing.",
+            )
+        if seen > self.first_row + len(self.train):
+            raise EyecatchError(
+                f"a model that was refitted on {earlier.ref} has trained on rows that {self.ref} "
+                "holds out, so its metrics would be too good.",
+                "Warm-start from the run that was refitted.",
+            )
+        return max(seen - self.first_row, 0)
 
     def read(
         self, source: Source, *, labelled: bool, keep: str | None = None, scratch: Path

@@ -116,6 +116,9 @@ class Featurizer:
     def catalogues(self) -> list[Catalogue]:
         return [catalogue for catalogue in (self.users, self.items) if catalogue]
 
+    def catalogue(self, role: str) -> Catalogue | None:
+        return self.users if role == "user" else self.items
+
     @cached_property
     def event_columns(self) -> Columns:
         return Columns.open(self.folder / "events")
@@ -134,9 +137,14 @@ class Featurizer:
     def _tables(self) -> list[Columns]:
         return [self.event_columns, *(catalogue.columns for catalogue in self.catalogues)]
 
+    @cached_property
+    def _event_table_sizes(self) -> NDArray[np.int32]:
+        return np.array([len(column.counts) for column in self.event_columns.categorical], np.int32)
+
     def features(self, rows: Rows) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Return the rows' `categorical` and `numeric`, with their users' and items' joined on."""
-        categorical, numeric = [rows["categorical"]], [rows["numeric"]]
+        own = rows["categorical"]
+        categorical, numeric = [own * (own < self._event_table_sizes)], [rows["numeric"]]
         for catalogue in self.catalogues:
             if catalogue.categorical.size:
                 categorical.append(catalogue.categorical.take(rows[catalogue.role], axis=0))

@@ -11,13 +11,16 @@ from numpy.typing import NDArray
 
 from eyecatch.data.fingerprints import fingerprint
 from eyecatch.data.scaling import Floats, Scaling
-from eyecatch.data.storage import open_rows, writing_array
+from eyecatch.data.storage import link_folder, open_rows, padded, writing_array
 
 Bits = NDArray[np.int16]
 """bf16 values, for which NumPy has no type."""
+Reader = Callable[[NDArray[np.int64]], Floats]
+"""From catalogue indices to `[items, width]`, as an encoder gave them."""
 
 CHUNK_ROWS = 2048
 FITTED_ITEMS = 8192
+BF16_STEP = 2.0**-7
 # Items are stored by their remainder of this, so a rank reads whole stretches and maps no page
 # of another's, for any number of ranks that divides it.
 LANES = 48
@@ -31,6 +34,15 @@ class Part(NamedTuple):
     bits: Bits
     """`[rows, width]`."""
 
+    @classmethod
+    def open(cls, folder: Path) -> "Part":
+        return cls(open_rows(folder / "items.npy"), open_rows(folder / "raw.npy"))
+
+
+def part_folders(folder: Path) -> list[Path]:
+    """List the parts in a folder of raw features, oldest first."""
+    return sorted(folder.glob("part-*"))
+
 
 @dataclass(frozen=True)
 class RawFeatures:
@@ -43,10 +55,7 @@ class RawFeatures:
 
     @classmethod
     def open(cls, folder: Path) -> "RawFeatures":
-        parts = [
-            Part(open_rows(part / "items.npy"), open_rows(part / "raw.npy"))
-            for part in sorted(folder.glob("part-*"))
-        ]
+        parts = [Part.open(part) for part in part_folders(folder)]
         return cls(parts, open_rows(folder / "present.npy"))
 
     @property
@@ -71,43 +80,88 @@ class RawFeatures:
             places -= len(part.items)
         return bits
 
+    def count_bytes(self) -> tuple[int, int]:
+        """Return the size of the features that are here, and of those on all machines."""
+        each = self.width * self.parts[0].bits.itemsize
+        return each * int((self._places >= 0).sum()), each * int(self.present.sum())
+
     @cached_property
     def _places(self) -> NDArray[np.int64]:
         return self.places()
 
 
 def write_raw_features(
-    folder: Path,
-    read: Callable[[NDArray[np.int64]], Floats],
-    present: NDArray[np.bool_],
-    trained: NDArray[np.bool_],
+    folder: Path, read: Reader, present: NDArray[np.bool_], trained: NDArray[np.bool_]
 ) -> None:
     """Store the features that `read` gives for present items, scaled by those of training."""
-    folder.mkdir(parents=True)
     fitted = np.flatnonzero(present & trained if (present & trained).any() else present)
     scaling = Scaling.fit(read(fitted[:: -(-len(fitted) // FITTED_ITEMS)]))
-    scaling.save(folder)
-    np.save(folder / "present.npy", present)
-    write_part(
-        draft := folder / "draft",
-        np.flatnonzero(present),
-        lambda items: _round_to_bf16(scaling.apply(read(items))),
-        len(scaling.mean),
-    )
-    draft.rename(folder / f"part-00-{fingerprint(draft)}")
+    _start(folder, scaling, present)
+    items = np.flatnonzero(present)
+    _add_part(folder, items, lambda each: _to_bf16(scaling.apply(read(each))), len(scaling.mean))
+
+
+def extend_raw_features(
+    folder: Path, read: Reader, changed: NDArray[np.bool_], earlier: Path
+) -> None:
+    """Store the features of the folder `earlier`, with what `read` gives for changed items."""
+    scaling, old = Scaling.open(earlier), RawFeatures.open(earlier)
+    _start(folder, scaling, changed | padded(old.present, len(changed)))
+    items, kept = np.flatnonzero(changed), len(old.parts)
+    # Each part is then at least twice the next, so there are few, and few rows are ever rewritten.
+    while kept and len(old.parts[kept - 1].items) < 2 * len(items):
+        kept -= 1
+        items = np.union1d(items, old.parts[kept].items)
+    for part in part_folders(earlier)[:kept]:
+        link_folder(part, folder / part.name)
+
+    def newest(each: NDArray[np.int64]) -> Bits:
+        bits, new = np.empty((len(each), old.width), np.int16), changed[each]
+        bits[new], bits[~new] = _to_bf16(scaling.apply(read(each[new]))), old.read(each[~new])
+        return bits
+
+    if len(items):
+        _add_part(folder, items, newest, old.width)
+
+
+def find_unchanged(read: Reader, given: NDArray[np.bool_], earlier: Path) -> NDArray[np.bool_]:
+    """Tell for which given items the folder `earlier` has what `read` gives, but for rounding."""
+    scaling, old = Scaling.open(earlier), RawFeatures.open(earlier)
+    unchanged: NDArray[np.bool_] = given & padded(old.present, len(given))
+    items = np.flatnonzero(unchanged)
+    for start in range(0, len(items), CHUNK_ROWS):
+        each = items[start : start + CHUNK_ROWS]
+        stored = (old.read(each).astype(np.int32) << 16).view(np.float32)
+        close = np.isclose(scaling.apply(read(each)), stored, BF16_STEP, BF16_STEP**2)
+        unchanged[each] = close.all(axis=1)
+    return unchanged
 
 
 def write_part(
+    folder: Path, items: NDArray[np.integer], read: Callable[[NDArray[np.int64]], Bits], width: int
+) -> None:
+    """Store what `read` gives for each position in `items`, a chunk at a time."""
+    folder.mkdir()
+    order = np.argsort(items % LANES, kind="stable")
+    np.save(folder / "items.npy", items[order].astype(np.int32))
+    with writing_array(folder / "raw.npy", np.int16, width) as append:
+        for start in range(0, len(order), CHUNK_ROWS):
+            append(read(order[start : start + CHUNK_ROWS]))
+
+
+def _start(folder: Path, scaling: Scaling, present: NDArray[np.bool_]) -> None:
+    folder.mkdir(parents=True)
+    scaling.save(folder)
+    np.save(folder / "present.npy", present)
+
+
+def _add_part(
     folder: Path, items: NDArray[np.int64], read: Callable[[NDArray[np.int64]], Bits], width: int
 ) -> None:
-    """Store what `read` gives for `items`, a chunk at a time."""
-    folder.mkdir()
-    items = items[np.argsort(items % LANES, kind="stable")]
-    np.save(folder / "items.npy", items.astype(np.int32))
-    with writing_array(folder / "raw.npy", np.int16, width) as append:
-        for start in range(0, len(items), CHUNK_ROWS):
-            append(read(items[start : start + CHUNK_ROWS]))
+    draft = folder / "draft"
+    write_part(draft, items, lambda places: read(items[places]), width)
+    draft.rename(folder / f"part-{len(part_folders(folder)):02}-{fingerprint(draft)}")
 
 
-def _round_to_bf16(values: Floats) -> Bits:
+def _to_bf16(values: Floats) -> Bits:
     return ((values.view(np.int32) + 0x8000) >> 16).astype(np.int16)

@@ -1,11 +1,16 @@
 """The workspace's datasets, by name and version."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
+from filelock import FileLock
+
 from eyecatch.data.dataset import RECORD, Dataset
-from eyecatch.data.preparing.build import build_dataset
+from eyecatch.data.preparing.build import AlreadyStoredError, build_dataset
+from eyecatch.data.preparing.inputs import Inputs
+from eyecatch.data.reading import Source
 from eyecatch.data.spec import Spec
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.workspace import Workspace, folder_name, publish, read_record
@@ -17,23 +22,56 @@ def add_dataset(spec: Path | Spec, workspace: Workspace) -> Dataset:
     If the newest version is just what they give, that one is returned, with this call's summary.
     """
     spec = (spec if isinstance(spec, Spec) else Spec.load(Path(spec))).resolved()
-    home = workspace.datasets / folder_name(spec.name)
+    with locked(spec.name, workspace):
+        return _store(Inputs.of(spec), workspace)
+
+
+def append_dataset(
+    name: str, events: Source, tables: dict[str, Source], images: Path | None, workspace: Workspace
+) -> Dataset:
+    """Make the next version from the newest and from later events. `tables` go by role.
+
+    If it has all of those events, the newest is returned, with a summary that says so.
+    """
+    pinned = open_dataset(name, workspace)
+    with locked(pinned.name, workspace):
+        newest = open_dataset(pinned.name, workspace)
+        if name not in (newest.name, newest.ref):
+            raise EyecatchError(
+                f"only the newest version can be appended to, and that is {newest.ref}.",
+                f'Leave the version out: "{newest.name}".',
+            )
+        if newest.share:
+            raise EyecatchError(
+                f"{newest.ref} is one machine's share, which lacks the other machines' images.",
+                'Append where the whole dataset is, and then run "eyecatch data share" again.',
+            )
+        try:
+            return _store(Inputs.onto(newest, events, tables, images), workspace)
+        except AlreadyStoredError as files:
+            warning = f"{newest.ref} already has every event of {files}, so nothing changed."
+            if unused := [f"--{role}s" for role in tables] + ["--images"] * bool(images):
+                warning += f" Give {' and '.join(unused)} again with new events, to be applied."
+            changes = {"new_events": 0, "warnings": [warning]}
+            return replace(newest, summary=newest.summary.model_copy(update=changes))
+
+
+def locked(name: str, workspace: Workspace) -> AbstractContextManager[object]:
+    """Wait until no other process is changing which versions a dataset has."""
+    return FileLock(workspace.root / "locks" / folder_name(name))
+
+
+def _store(inputs: Inputs, workspace: Workspace) -> Dataset:
+    home = workspace.datasets / folder_name(inputs.spec.name)
     with workspace.scratch() as scratch:
         draft = scratch / "dataset"
-        summary = build_dataset(spec, draft, scratch, workspace)
-        while True:
-            versions = _versions(home)
-            if versions and _is_identical(draft, spec, newest := Dataset.open(versions[-1])):
-                return replace(newest, summary=summary)
-            target = home / str(int(versions[-1].name) + 1 if versions else 1)
-            try:
-                publish(draft, target)
-            except OSError:
-                # Another process may have taken this number in the meantime.
-                if not (target / RECORD).exists():
-                    raise
-            else:
-                return Dataset.open(target)
+        summary = build_dataset(inputs, draft, scratch, workspace)
+        versions = version_folders(home)
+        if versions and _is_identical(draft, inputs.spec, newest := Dataset.open(versions[-1])):
+            return replace(newest, summary=summary)
+        target = home / str(int(versions[-1].name) + 1 if versions else 1)
+        publish(draft, target)
+    return Dataset.open(target)
 
 
 def open_dataset(name: str, workspace: Workspace) -> Dataset:
@@ -48,16 +86,19 @@ def list_datasets(workspace: Workspace) -> list[Dataset]:
 
 def remove_dataset(name: str, workspace: Workspace) -> None:
     """Remove every version of `shop`, or only `shop@3`."""
-    found = _find(name, workspace)
-    home = found[0].parent
-    workspace.discard(home if found == _versions(home) else found[0])
+    home = _find(name, workspace)[0].parent
+    with locked(unquote(home.name), workspace):
+        found = _find(name, workspace)
+        workspace.discard(home if found == version_folders(home) else found[0])
 
 
 def _names(workspace: Workspace) -> list[str]:
-    return sorted(unquote(home.name) for home in workspace.datasets.glob("*/") if _versions(home))
+    return sorted(
+        unquote(home.name) for home in workspace.datasets.glob("*/") if version_folders(home)
+    )
 
 
-def _versions(home: Path) -> list[Path]:
+def version_folders(home: Path) -> list[Path]:
     """Return a dataset's folders, oldest first."""
     folders = (record.parent for record in home.glob(f"*/{RECORD}"))
     return sorted((f for f in folders if f.name.isdecimal()), key=lambda f: int(f.name))
@@ -65,7 +106,7 @@ def _versions(home: Path) -> list[Path]:
 
 def _find(ref: str, workspace: Workspace) -> list[Path]:
     name, pinned, version = ref.partition("@")
-    versions = _versions(workspace.datasets / folder_name(name))
+    versions = version_folders(workspace.datasets / folder_name(name))
     if not versions:
         raise EyecatchError(
             f'there is no dataset "{name}" in {workspace.root}.',
@@ -84,4 +125,4 @@ def _is_identical(draft: Path, spec: Spec, stored: Dataset) -> bool:
     places = {"events": {"path"}, "users": {"path"}, "items": {"path", "images"}}
     if spec.model_dump(exclude=places) != stored.spec.model_dump(exclude=places):
         return False
-    return bool(read_record(draft / RECORD)["fingerprint"] == stored.fingerprint)
+    return not stored.share and read_record(draft / RECORD)["fingerprint"] == stored.fingerprint

@@ -228,8 +228,12 @@ class Spec(Settings):
                 f"{path} is not valid TOML: {error}.",
                 'Correct it, or draft a spec with "eyecatch data init FILE".',
             ) from None
-        spec = cls.parse(values, str(path))
-        spec._base = path.absolute().parent
+        return cls.parse(values, str(path)).at(path.absolute().parent)
+
+    def at(self, base: Path) -> Self:
+        """Return the same spec, with its relative paths starting from `base`."""
+        spec = self.model_copy()
+        spec._base = base
         return spec
 
     def resolved(self) -> Self:

@@ -3,7 +3,8 @@
 import math
 import mmap
 import os
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,13 @@ def writing_array(
         # NumPy pads a header so that a longer shape fits in its place.
         file.seek(0)
         np.lib.format.write_array_header_1_0(file, {**header, "shape": (length, *row_shape)})
+
+
+def write_rows(path: Path, dtype: DTypeLike, parts: Iterable[NDArray[Any]]) -> None:
+    """Store `parts` end to end."""
+    with writing_array(path, dtype) as append:
+        for part in parts:
+            append(part)
 
 
 def open_array(path: Path) -> NDArray[Any]:
@@ -69,9 +77,21 @@ def chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
         yield np.asarray(array[start : start + CHUNK_ROWS])
 
 
-def write_table(path: Path, batches: pa.RecordBatchReader) -> None:
-    """Store an Arrow file, the one format of text columns that needs no decoding."""
+def padded(array: NDArray[Any], length: int) -> NDArray[Any]:
+    """Copy an array that an earlier version has by index, with zeros for the indices since."""
+    grown = np.zeros(length, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+def write_table(path: Path, batches: pa.RecordBatchReader, after: Path | None = None) -> None:
+    """Store an Arrow file, the one format of text columns that needs no decoding.
+
+    It starts with the rows of the file `after`.
+    """
     with path.open("wb") as file, pa.ipc.new_file(file, batches.schema) as writer:
+        if after:
+            writer.write_table(open_table(after))
         for batch in batches:
             writer.write_batch(batch)
 
@@ -79,3 +99,15 @@ def write_table(path: Path, batches: pa.RecordBatchReader) -> None:
 def open_table(path: Path) -> pa.Table:
     """Map what `write_table` stored."""
     return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+
+
+def link(source: str, target: str) -> None:
+    """Give a file that never changes a second name, or else a copy, as on another file system."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def link_folder(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, copy_function=link)

@@ -1,8 +1,26 @@
 """What registration found, for a person to check."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
+
+from eyecatch.data.vocabulary import UNKNOWN
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def as_datetime(microseconds: int) -> datetime | None:
+    try:
+        return EPOCH + timedelta(microseconds=int(microseconds))
+    except OverflowError:
+        return None
+
+
+def moment(time: datetime | None) -> object:
+    """Show a time in UTC. One in 1970 came from a counter, so it is shown as that."""
+    return round(time.timestamp()) if time and time.year == EPOCH.year else time
 
 
 class _Record(BaseModel):
@@ -49,12 +67,20 @@ class Match(_Record):
     total: int
     """The distinct ids in the events."""
 
+    @staticmethod
+    def of(found: NDArray[np.bool_], in_events: NDArray[np.bool_]) -> "Match":
+        """Count by catalogue index."""
+        ids = np.flatnonzero(in_events[UNKNOWN + 1 :]) + UNKNOWN + 1
+        return Match(matched=int(found[ids].sum()), total=len(ids))
+
 
 class ImageMatch(Match):
     """How many of the events' items have a usable image."""
 
     width: int
     """Of the raw features."""
+    encoder: str | None
+    """A hash of its weights and settings. `None` for ready vectors."""
     encoded: int
     """The images that weren't in the cache yet."""
     unreadable: int
@@ -65,6 +91,8 @@ class ImageMatch(Match):
 class Summary(_Record):
     rows: dict[str, int]
     """By split: `train`, `valid` and `test`."""
+    new_events: int
+    """Those that were read to make this version. 0 from an append that changed nothing."""
     users: int
     items: int
     splits: dict[str, SplitSummary]

@@ -5,7 +5,7 @@ PyTorch and `transformers` are imported only when a network has an image to enco
 
 from eyecatch.media.features import ImageFeatures, encode_images
 from eyecatch.media.finding import find_images
-from eyecatch.media.settings import EncoderSettings
+from eyecatch.media.settings import EncoderSettings, holds_vectors
 from eyecatch.media.store import ImageStore
 from eyecatch.media.vectors import Vectors, read_vectors
 
@@ -16,5 +16,6 @@ __all__ = [
     "Vectors",
     "encode_images",
     "find_images",
+    "holds_vectors",
     "read_vectors",
 ]

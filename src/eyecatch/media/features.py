@@ -50,6 +50,11 @@ class ImageFeatures:
     _store: ImageStore
     _fingerprint: bytes
 
+    @property
+    def encoder(self) -> str:
+        """A hash of the encoder's weights and settings."""
+        return self._fingerprint.hex()
+
     def __enter__(self) -> Self:
         return self
 
@@ -66,11 +71,22 @@ class ImageFeatures:
         return features
 
 
-def encode_images(paths: Sequence[Path], settings: EncoderSettings, store: Path) -> ImageFeatures:
-    """Encode those photos that the image store in the folder `store` has no features for."""
+def encode_images(
+    paths: Sequence[Path], settings: EncoderSettings, store: Path, encoder: str | None = None
+) -> ImageFeatures:
+    """Encode those photos that the image store in the folder `store` has no features for.
+
+    `encoder` is the one that gave features which these must be comparable with.
+    """
     with ExitStack() as on_failure:
         images = on_failure.enter_context(ImageStore(store))
         choice = choose_encoder(settings, images)
+        if encoder not in (None, choice.fingerprint.hex()):
+            raise EyecatchError(
+                f'the image encoder "{settings.image}" has changed since the dataset was added, '
+                "so new features would not be comparable with the stored ones.",
+                "Restore its weights, or add the dataset again.",
+            )
         photos = _Photos(paths, np.zeros(len(paths), f"S{DIGEST_LENGTH}"))
         with ExitStack() as stack:
             # Pillow warns of odd metadata, and of sizes that `decode` judges for itself.

@@ -17,6 +17,10 @@ VGG = "vgg16-fc6"
 VECTOR_SUFFIXES = (".npz", ".parquet")
 
 
+def holds_vectors(path: Path | str) -> bool:
+    return str(path).lower().endswith(VECTOR_SUFFIXES)
+
+
 class EncoderSettings(Settings):
     """How photos become raw features."""
 
@@ -46,7 +50,7 @@ class EncoderSettings(Settings):
     @property
     def is_vectors(self) -> bool:
         """Whether `image` is a file of ready vectors, so that there is nothing to encode."""
-        return self.image.lower().endswith(VECTOR_SUFFIXES)
+        return holds_vectors(self.image)
 
     @property
     def layers(self) -> tuple[int, ...] | None:

@@ -1,6 +1,12 @@
-"""The steps from a spec to a dataset's folder, cheap checks first and photos last."""
+"""The steps from files to a version's folder, cheap checks first and photos last.
 
+A first version takes the same steps as an appended one, with nothing before it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import asdict
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,41 +14,46 @@ import numpy as np
 from eyecatch.data.dataset import RECORD, open_splits
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.fingerprints import fingerprint
+from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.catalogues import (
-    fit_catalogue,
+    find_described,
+    fit_tables,
     list_event_ids,
-    match_ids,
+    refuse_no_match,
     write_ids,
 )
-from eyecatch.data.preparing.cautions import find_warnings
+from eyecatch.data.preparing.cautions import about_newcomers, find_warnings
 from eyecatch.data.preparing.events import drop_events, load_events
 from eyecatch.data.preparing.features import fit_columns
+from eyecatch.data.preparing.histories import write_histories
 from eyecatch.data.preparing.images import ItemImages, locate_images, write_images
+from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.preparing.leaks import check_features
 from eyecatch.data.preparing.negatives import sampler_for_events
 from eyecatch.data.preparing.queries import Database
-from eyecatch.data.preparing.rows import (
-    RowWriter,
-    encode_events,
-    time_order,
-    write_histories,
-    write_requests,
-)
-from eyecatch.data.preparing.side_tables import load_side_table, write_cells
+from eyecatch.data.preparing.repeats import is_repeat
+from eyecatch.data.preparing.rows import RowMaker, encode_events, time_order, write_requests
+from eyecatch.data.preparing.side_tables import load_side_table, write_side_table
+from eyecatch.data.preparing.splitting import TRAIN, split_events
 from eyecatch.data.preparing.tally import Tally, summarise_split
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import connect
-from eyecatch.data.spec import EventsSpec, Spec
 from eyecatch.data.split import SPLITS, Split
+from eyecatch.data.storage import Rows, chunks, write_rows
 from eyecatch.data.summary import Match, Summary
 from eyecatch.errors import EyecatchError
 from eyecatch.progress import progress_bar
 from eyecatch.workspace import Workspace, write_record
 
 
-def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace) -> Summary:
-    """Write a whole dataset into the new `folder`, using `scratch` for what is only passing."""
-    events = spec.events
+class AlreadyStoredError(Exception):
+    """The earlier version has every one of the events. The text names their files."""
+
+
+def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Workspace) -> Summary:
+    """Write a whole version into the new `folder`, using `scratch` for what is only passing."""
+    spec, events, earlier = inputs.spec, inputs.spec.events, inputs.earlier
+    warnings: list[str] = []
     folder.mkdir()
     featurizer = Featurizer.create(
         folder / "featurizer",
@@ -52,49 +63,67 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
         negative_rate=events.negative_rate,
     )
     with connect(scratch) as db, progress_bar("Reading the events") as bar:
-        name, settled = load_events(db, spec, scratch)
+        loaded = load_events(db, inputs)
+        if earlier and is_repeat(db, earlier, loaded, scratch):
+            raise AlreadyStoredError(loaded.name)
+        steps = split_events(db, inputs, loaded, scratch, warnings)
         bar.describe("Numbering users and items")
-        matches, images = _number_ids(db, spec, featurizer, folder, name)
+        images = _number_ids(db, inputs, featurizer, folder, loaded.name)
         bar.describe("Writing the splits")
-        train, valid, _ = splits = _write_splits(db, events, featurizer, folder, scratch)
+        tallies = _write_splits(db, inputs, featurizer, steps, folder, scratch)
+        train, valid, _ = open_splits(folder, featurizer, Histories.open(folder / "histories"))
         bar.describe("Checking the features")
-        tallies = [Tally.of(split) for split in splits]
-        if tallies[0].clicks == len(train):
+        if tallies[TRAIN].clicks == len(train):
             raise EyecatchError(
-                f"{name}: no negative can be sampled, as every user liked every item in training.",
+                f"{loaded.name}: no negative can be sampled, as every user liked every item in "
+                "training.",
                 "Add more events, or set label to a column of clicks.",
             )
-        _fit_tables(db, spec, train, tallies[0])
-    feature_auc = check_features(train, valid, events, name)
+        in_events = {
+            role: np.any([tally.by_index[role] > 0 for tally in tallies], axis=0)
+            for role in tallies[TRAIN].by_index
+        }
+        joining = train.rows[len(earlier.train) if earlier else 0 :]
+        fit_tables(db, spec, tallies[TRAIN], in_events, joining, earlier)
+        described = find_described(db, spec, featurizer)
+    feature_auc = check_features(train, valid, events, loaded.name)
 
     image_match, raw_features = None, None
     if images and featurizer.items:
-        in_events = np.any([tally.by_index["item"] > 0 for tally in tallies], axis=0)
         image_match = write_images(
-            images, spec, featurizer.items, in_events, folder / "images", workspace.images
+            images, inputs, featurizer.items, in_events["item"], folder / "images", workspace.images
         )
         raw_features = RawFeatures.open(folder / "images")
 
+    matches = {role: Match.of(described[role], in_events[role]) for role in described}
     summary = Summary(
-        rows={split.name: len(split) for split in splits},
+        rows={name: tally.rows for name, tally in zip(SPLITS, tallies, strict=True)},
+        new_events=loaded.rows,
         users=featurizer.users.size - 1 if featurizer.users else 0,
         items=featurizer.items.size - 1 if featurizer.items else 0,
         splits={
-            split.name: summarise_split(split, tally, raw_features, timed=bool(events.time))
-            for split, tally in zip(splits, tallies, strict=True)
+            name: summarise_split(tally, raw_features, timed=bool(events.time))
+            for name, tally in zip(SPLITS, tallies, strict=True)
         },
         user_table=matches.get("user"),
         item_table=matches.get("item"),
         images=image_match,
         feature_auc=feature_auc,
-        warnings=[],
+        warnings=warnings,
     )
+    if earlier:
+        summary.warnings.extend(about_newcomers(earlier, featurizer, described, raw_features))
     summary.warnings.extend(find_warnings(spec, summary, featurizer))
+    lineage = [*earlier.lineage, earlier.as_ancestor()] if earlier else []
     record = {
         "created": datetime.now(UTC).isoformat(),
         "fingerprint": fingerprint(folder),
+        "lineage": [asdict(ancestor) for ancestor in lineage],
+        "share": None,
         "spec": spec.model_dump(mode="json"),
-        "settled": settled,
+        "base": str(spec.base.absolute()),
+        "settled": inputs.settled,
+        "end": max(tally.last_time for tally in tallies),
         "summary": summary.model_dump(mode="json"),
     }
     write_record(folder / RECORD, record)
@@ -102,48 +131,62 @@ def build_dataset(spec: Spec, folder: Path, scratch: Path, workspace: Workspace)
 
 
 def _number_ids(
-    db: Database, spec: Spec, featurizer: Featurizer, folder: Path, events_name: str
-) -> tuple[dict[str, Match], ItemImages | None]:
+    db: Database, inputs: Inputs, featurizer: Featurizer, folder: Path, events_name: str
+) -> ItemImages | None:
     """Load the side tables and find the images, and give an index to every id in any of them."""
-    matches, images = {}, None
+    spec, earlier, images = inputs.spec, inputs.earlier, None
     for catalogue in featurizer.catalogues:
-        role = catalogue.role
+        role, names, table = catalogue.role, {}, None
         list_event_ids(db, role)
-        tables = [f"{role}_ids"]
-        table = load_side_table(db, spec, catalogue) if spec.side(role).path else None
-        if table:
-            matches[role] = match_ids(db, role, f"{role}_table", table.name, events_name)
-            tables.append(f"{role}_table")
+        if role in inputs.tables:
+            table = load_side_table(db, inputs, catalogue)
+            names[f"{role}_given"] = table.name
         if role == "item" and spec.has_images:
-            images = locate_images(db, spec)
-            match_ids(db, role, "image_ids", images.name, events_name)
-            tables.append("image_ids")
-        write_ids(db, catalogue, tables)
-        if table:
-            write_cells(db, catalogue, table, folder)
-    return matches, images
+            images = locate_images(db, spec, inputs.images)
+            names["image_ids"] = images.name
+        # What comes later may describe only products that nobody has been shown yet.
+        if not earlier:
+            for alias, name in names.items():
+                refuse_no_match(db, role, alias, name, events_name)
+        before = earlier.featurizer.catalogue(role) if earlier else None
+        write_ids(db, catalogue, [f"{role}_ids", *names], before)
+        if spec.side(role).path:
+            write_side_table(db, spec, catalogue, table, folder, inputs.earlier_folder)
+    return images
 
 
 def _write_splits(
-    db: Database, events: EventsSpec, featurizer: Featurizer, folder: Path, scratch: Path
-) -> list[Split]:
-    fit_columns(db, events, "FROM events WHERE split = 0", "time", featurizer.folder / "events")
+    db: Database, inputs: Inputs, featurizer: Featurizer, steps: int, folder: Path, scratch: Path
+) -> list[Tally]:
+    """Write each split: the earlier rows that `steps` brings to it, and then the new ones."""
+    events, earlier = inputs.spec.events, inputs.earlier
+    columns = earlier.featurizer.event_columns if earlier else None
+    fit_columns(db, events, "events", "time", featurizer.folder / "events", columns)
     if events.request:
-        write_requests(db, folder)
+        write_requests(db, folder, inputs.earlier_folder)
     encode_events(db, events, featurizer, folder, labelled=True)
     drop_events(db)
-    histories = write_histories(db, events, folder / "histories", scratch, featurizer.users)
-    sampler = None if events.label else sampler_for_events(db, events.negatives, folder, scratch)
-    writer = RowWriter(db, events, featurizer, histories, sampler)
-    for split, name in enumerate(SPLITS):
-        writer.write(folder / f"{name}.npy", split, time_order(events))
-    return open_splits(folder, featurizer)
+    histories = write_histories(db, events, featurizer, folder / "histories", scratch, earlier)
+    sampler = None
+    if not events.label:
+        sampler = sampler_for_events(db, events.negatives, folder, scratch, inputs.earlier_folder)
+    maker = RowMaker(db, events, featurizer, histories, sampler)
+    tallies = [Tally.empty(featurizer) for _ in SPLITS]
+    for split, (name, tally) in enumerate(zip(SPLITS, tallies, strict=True)):
+        moved = [
+            _carry(former, histories)
+            for place, former in enumerate(earlier.splits if earlier else [])
+            if max(place - steps, TRAIN) == split
+        ]
+        rows = chain(*moved, maker.rows(split, time_order(events)))
+        write_rows(folder / f"{name}.npy", maker.dtype, map(tally.count, rows))
+    return tallies
 
 
-def _fit_tables(db: Database, spec: Spec, train: Split, tally: Tally) -> None:
-    """Fit what depends on the training rows as they are stored, with their negatives."""
-    featurizer = train.featurizer
-    for catalogue in featurizer.catalogues:
-        fit_catalogue(db, spec, catalogue, tally.by_index[catalogue.role])
-    for column, counts in zip(featurizer.categorical, tally.categorical(), strict=True):
-        np.save(column.folder / "counts.npy", counts)
+def _carry(split: Split, histories: Histories) -> Iterator[Rows]:
+    """Point stored rows at their users' stretches in the grown `histories`."""
+    before = split.histories.offsets
+    shifts = histories.offsets[: len(before)] - before
+    for rows in map(np.copy, chunks(split.rows)):
+        rows["history_start"] += shifts[rows["user"]]
+        yield rows

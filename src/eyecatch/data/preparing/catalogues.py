@@ -1,16 +1,19 @@
-"""Numbers every user and item, and then fits their tables on those that training saw."""
+"""Numbers every user and item, and then fits the tables on those that training saw."""
 
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from eyecatch.data.featurizer import Catalogue
+from eyecatch.data.dataset import Dataset
+from eyecatch.data.featurizer import Catalogue, Featurizer
 from eyecatch.data.preparing.features import Encoding, fill_features, fit_columns, write_vocabulary
 from eyecatch.data.preparing.queries import Database, one_row, stream
+from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import row_type
-from eyecatch.data.summary import Match
+from eyecatch.data.storage import Rows, chunks, padded
 from eyecatch.data.vocabulary import MISSING, UNKNOWN
 from eyecatch.errors import EyecatchError
 
@@ -21,44 +24,105 @@ def list_event_ids(db: Database, role: str) -> None:
     db.execute(f"CREATE TABLE {role}_ids AS {ids}")
 
 
-def write_ids(db: Database, catalogue: Catalogue, tables: list[str]) -> None:
-    """Give a catalogue index to each `id` in any of `tables`."""
-    catalogue.folder.mkdir()
-    write_vocabulary(db, catalogue.ids, " UNION ALL ".join(f"SELECT id FROM {t}" for t in tables))
-
-
-def match_ids(db: Database, role: str, table: str, name: str, events_name: str) -> Match:
-    """Count the events' ids that `table` has. `name` is what the user calls that table."""
-    matched, total, ours, theirs = one_row(
-        db,
-        f"""
-        SELECT count(t.id), count(*), min(e.id), (SELECT min(id) FROM {table})
-        FROM {role}_ids e LEFT JOIN {table} t ON t.id = e.id
-        """,
-    )
-    if not matched:
-        ours, theirs = (f'ids such as "{each}"' if each else "no ids" for each in (ours, theirs))
-        raise EyecatchError(
-            f"no {role} of the events is in {name}: {events_name} has {ours}, and {name} has "
-            f"{theirs}.",
-            "Ids must match as text. Check the column, and whether leading zeros were lost.",
-        )
-    return Match(matched=matched, total=total)
-
-
-def fit_catalogue(
-    db: Database, spec: Spec, catalogue: Catalogue, counts: NDArray[np.int64]
+def write_ids(
+    db: Database, catalogue: Catalogue, tables: list[str], earlier: Catalogue | None
 ) -> None:
-    """Give a table row to each that training saw, and fit everyone's attributes on those."""
-    role, side = catalogue.role, spec.side(catalogue.role)
-    seen = (counts > 0) & (np.arange(len(counts)) != UNKNOWN)
-    np.save(catalogue.folder / "rows.npy", (seen.cumsum() * seen).astype(np.int32))
-    np.save(catalogue.folder / "counts.npy", np.r_[counts[UNKNOWN], counts[seen]])
+    """Give a catalogue index to each `id` in any of `tables` that has none in `earlier`."""
+    catalogue.folder.mkdir()
+    ids = " UNION ALL ".join(f"SELECT id, 0 FROM {table}" for table in tables)
+    write_vocabulary(db, catalogue.ids, ids, earlier.ids if earlier else None)
 
-    db.register("ids", catalogue.ids.table().append_column("seen", [seen[catalogue.ids.first :]]))
-    described = f"(SELECT s.*, i.index, i.seen FROM {role}_table s JOIN ids i ON i.text = s.id)"
-    training = f"FROM {described} WHERE seen"
-    fit_columns(db, side, training, "id", catalogue.folder, partial(spec.feature_name, role))
+
+def refuse_no_match(db: Database, role: str, table: str, name: str, events_name: str) -> None:
+    """Check that `table` has one of the events' ids. `name` is what the user calls that table."""
+    if one_row(db, f"SELECT 1 FROM {role}_ids e JOIN {table} t ON t.id = e.id LIMIT 1"):
+        return
+    examples = one_row(db, f"SELECT min(id), (SELECT min(id) FROM {table}) FROM {role}_ids")
+    ours, theirs = (f'ids such as "{each}"' if each else "no ids" for each in examples)
+    raise EyecatchError(
+        f"no {role} of the events is in {name}: {events_name} has {ours}, and {name} has {theirs}.",
+        "Ids must match as text. Check the column, and whether leading zeros were lost.",
+    )
+
+
+def find_described(
+    db: Database, spec: Spec, featurizer: Featurizer
+) -> dict[str, NDArray[np.bool_]]:
+    """For each role that has a side table, tell by catalogue index who is in it."""
+    described = {}
+    for catalogue in featurizer.catalogues:
+        if spec.side(role := catalogue.role).path:
+            db.register("ids", catalogue.ids.table())
+            described[role] = np.zeros(catalogue.size, np.bool_)
+            for batch in stream(db, f"SELECT index FROM ids JOIN {role}_table ON id = ids.text"):
+                described[role][batch["index"].to_numpy()] = True
+    return described
+
+
+def fit_tables(
+    db: Database,
+    spec: Spec,
+    tally: Tally,
+    in_events: dict[str, NDArray[np.bool_]],
+    joining: Rows,
+    earlier: Dataset | None,
+) -> None:
+    """Fit what depends on the training rows as they are stored, with their negatives.
+
+    `tally` counts all of those rows, and `joining` are the ones that `earlier` didn't train on.
+    """
+    featurizer = tally.featurizer
+    for catalogue in featurizer.catalogues:
+        counts = tally.by_index[catalogue.role]
+        before = earlier.featurizer.catalogue(catalogue.role) if earlier else None
+        _fit_id_table(catalogue, counts, joining, before)
+        _fit_attributes(db, spec, catalogue, counts, in_events[catalogue.role], before)
+    # No table may be shorter than in a model that can be started from.
+    floors = [[MISSING + 1] * len(featurizer.categorical)]
+    if earlier:
+        floors.append([len(column.counts) for column in earlier.featurizer.categorical])
+        lineage = [*earlier.lineage, earlier.as_ancestor()]
+        floors += [ancestor.values for ancestor in lineage if ancestor.rows <= tally.rows]
+    for column, counts, *sizes in zip(
+        featurizer.categorical, tally.categorical(), *floors, strict=True
+    ):
+        np.save(column.folder / "counts.npy", counts[: max(np.flatnonzero(counts)[-1] + 1, *sizes)])
+
+
+def _fit_id_table(
+    catalogue: Catalogue, counts: NDArray[np.int64], joining: Rows, earlier: Catalogue | None
+) -> None:
+    """Give a table row to each that training saw."""
+    rows = padded(earlier.rows if earlier else np.zeros(0, np.int32), catalogue.size)
+    new = np.flatnonzero((counts > 0) & (rows == UNKNOWN) & (np.arange(len(rows)) != UNKNOWN))
+    if earlier:
+        # In order of appearance, so that it makes no difference how many steps rows join in.
+        firsts, start = np.full(len(rows), len(joining)), 0
+        for chunk in chunks(joining[catalogue.role]):
+            np.minimum.at(firsts, chunk, start + np.arange(len(chunk)))
+            start += len(chunk)
+        new = new[firsts[new].argsort()]
+    rows[new] = rows.max() + 1 + np.arange(len(new))
+    np.save(catalogue.folder / "rows.npy", rows)
+    np.save(catalogue.folder / "counts.npy", np.bincount(rows, counts).astype(np.int64))
+
+
+def _fit_attributes(
+    db: Database,
+    spec: Spec,
+    catalogue: Catalogue,
+    counts: NDArray[np.int64],
+    in_events: NDArray[np.bool_],
+    earlier: Catalogue | None,
+) -> None:
+    """Fit the side table's columns on those that training saw, and encode everyone's."""
+    role, side, first = catalogue.role, spec.side(catalogue.role), catalogue.ids.first
+    splits = pa.array((counts == 0)[first:].astype(np.int8), mask=~in_events[first:])
+    db.register("ids", catalogue.ids.table().append_column("split", splits))
+    described = f"(SELECT s.*, i.index, i.split FROM {role}_table s JOIN ids i ON i.text = s.id)"
+    met = f"(FROM {described} WHERE split IS NOT NULL)"
+    before = earlier.columns if earlier else None
+    fit_columns(db, side, met, "id", catalogue.folder, before, partial(spec.feature_name, role))
 
     categorical = np.full((catalogue.size, len(side.categorical)), MISSING, np.int32)
     numeric = np.full((catalogue.size, len(side.numeric)), np.nan, np.float32)
@@ -71,5 +135,8 @@ def fit_catalogue(
             fill_features(rows, batch, catalogue.columns)
             indices = batch["index"].to_numpy()
             categorical[indices], numeric[indices] = rows["categorical"], rows["numeric"]
+    for values in categorical.T:
+        untrained = np.bincount(values, counts)[values] == 0
+        values[untrained & (values != MISSING)] = UNKNOWN
     np.save(catalogue.folder / "categorical.npy", categorical)
     np.save(catalogue.folder / "numeric.npy", numeric)

@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+import numpy as np
+from numpy.typing import NDArray
+
+from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
+from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS
 from eyecatch.data.summary import Summary
@@ -24,6 +29,28 @@ def find_warnings(spec: Spec, summary: Summary, featurizer: Featurizer) -> list[
     ]
 
 
+def about_newcomers(
+    earlier: Dataset,
+    featurizer: Featurizer,
+    described: dict[str, NDArray[np.bool_]],
+    images: RawFeatures | None,
+) -> Iterator[str]:
+    """Warn of ids that an append brought with nothing to know them by."""
+    for before, catalogue in zip(earlier.featurizer.catalogues, featurizer.catalogues, strict=True):
+        role, known = catalogue.role, []
+        if earlier.spec.side(role).features:
+            known.append((described[role], "attributes", f"--{role}s"))
+        if images and role == "item":
+            known.append((images.present, "image", "--images"))
+        for found, what, option in known:
+            if len(lacking := np.flatnonzero(~found[before.size :]) + before.size):
+                [example] = catalogue.ids.lookup(lacking[:1])
+                yield (
+                    f"{len(lacking):,} of the {catalogue.size - before.size:,} new {role}s have no "
+                    f'{what}, such as "{example}". The next append can bring them, with {option}.'
+                )
+
+
 def _about_joins(spec: Spec, summary: Summary) -> Iterator[str]:
     for match, what in (
         (summary.user_table, "users in the events are in the user table"),
@@ -38,7 +65,7 @@ def _about_joins(spec: Spec, summary: Summary) -> Iterator[str]:
     if (images := summary.images) and images.unreadable:
         yield (
             f"Images that can't be read: {images.unreadable:,}, such as "
-            f"{images.unreadable_files[0]}. Their items go without."
+            f"{images.unreadable_files[0]}. Their items go without, or keep an earlier one."
         )
     for text in filter(None, [spec.users.text, spec.items.text]):
         yield f'The text in "{text}" is stored, but no model uses it yet.'

@@ -1,17 +1,26 @@
-"""Loads the events, and gives each its split."""
+"""Loads the events, as typed text."""
 
 import filecmp
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from eyecatch.data.preparing.features import feature_columns
-from eyecatch.data.preparing.queries import Database, one_row, spill
-from eyecatch.data.reading import Column, Role, find_files, read_table
-from eyecatch.data.spec import EventsSpec, Spec, SplitPaths
+from eyecatch.data.preparing.inputs import Inputs
+from eyecatch.data.preparing.queries import Database
+from eyecatch.data.reading import Column, Role, files_of, read_table
+from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import SPLITS
 from eyecatch.errors import EyecatchError
+
+
+@dataclass(frozen=True)
+class LoadedEvents:
+    name: str
+    """Of their files."""
+    rows: int
+    place: Callable[[int], str]
+    """Says where a `row` of the last source is, such as `clicks.csv, line 1042`."""
 
 
 def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Column]:
@@ -35,36 +44,26 @@ def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Colu
     ]
 
 
-def load_events(db: Database, spec: Spec, scratch: Path) -> tuple[str, dict[str, str]]:
-    """Create the view `events`, where each row has a `time` and a `split`.
-
-    Return a name for its files, and what they settled about how their cells are written.
-    """
-    events, path = spec.events, spec.events.path
-    parts = [path.train, path.valid, path.test] if isinstance(path, SplitPaths) else [path]
+def load_events(db: Database, inputs: Inputs) -> LoadedEvents:
+    """Create the view `unsplit`, where each row has a `time`, and a `split` if one was given."""
+    events, earlier = inputs.spec.events, inputs.earlier
     columns = event_columns(events, labelled=True, new=False)
-    selects, names, offset = [], [], 0
-    settled: dict[str, str] = {}
-    found = [find_files(patterns, spec.base) for patterns in parts]
-    _refuse_copies([path for files in found for path in files])
-    for part, files in enumerate(found):
-        loaded = read_table(db, f"events_{part}", files, events, columns, settled)
-        settled = loaded.settled
-        time = "" if events.time else f", e.row + {offset} AS time"
-        split = f", {part} AS split" if len(parts) > 1 else ""
+    if earlier:
+        columns = [replace(c, required=False) if c.role is Role.SPLIT else c for c in columns]
+    _refuse_copies([path for source in inputs.events for path in files_of(source)])
+    selects, names, rows = [], [], 0
+    layout, start = inputs.layout(events), earlier.end + 1 if earlier else 0
+    for part, source in enumerate(inputs.events):
+        settled = inputs.settled.get("events")
+        loaded = read_table(db, f"events_{part}", source, layout, columns, settled)
+        inputs.settled["events"] = loaded.settled
+        time = "" if events.time else f", e.row + {start + rows} AS time"
+        split = "" if events.split else f", {part if len(inputs.events) > 1 else 'NULL'} AS split"
         selects.append(f"SELECT *{time}{split} FROM events_{part} e")
         names.append(loaded.name)
-        offset += loaded.rows
-    name, query = ", ".join(names), " UNION ALL ".join(selects)
-    if events.split_by_time:
-        spill(db, f"SELECT e.time FROM ({query}) e", scratch)
-        times = np.load(scratch / "time.npy", mmap_mode="r+")
-        valid, test = _split_times(times, events, name)
-        split = f"(e.time >= {valid})::TINYINT + (e.time >= {test})::TINYINT"
-        query = f"SELECT *, {split} AS split FROM ({query}) e"
-    db.execute(f"CREATE VIEW events AS {query}")
-    _check_splits(db, events, name)
-    return name, settled
+        rows += loaded.rows
+    db.execute(f"CREATE VIEW unsplit AS {' UNION ALL '.join(selects)}")
+    return LoadedEvents(", ".join(names), rows, loaded.place)
 
 
 def _refuse_copies(paths: list[Path]) -> None:
@@ -75,7 +74,7 @@ def _refuse_copies(paths: list[Path]) -> None:
             if filecmp.cmp(other, path, shallow=False) and _has_second_line(path):
                 raise EyecatchError(
                     f"{other} and {path} are the same, so each of their events would count twice.",
-                    "Leave one of them out of path.",
+                    "Leave one of them out.",
                 )
         alike.append(path)
 
@@ -97,54 +96,3 @@ def label_of(events: EventsSpec) -> str:
     if events.positive_from is not None:
         return f"(e.label >= '{events.positive_from!r}'::DOUBLE)::TINYINT"
     return "e.label::TINYINT" if events.label else "1::TINYINT"
-
-
-def _split_times(times: NDArray[np.int64], events: EventsSpec, name: str) -> tuple[int, int]:
-    """Return the first times of validation and of test, so that no timestamp is on both sides."""
-    times.sort()
-
-    def group(place: int) -> tuple[int, int]:
-        """Return the places where the rows that share this one's time start and end."""
-        time = times[min(place, len(times) - 1)]
-        return int(times.searchsorted(time, "left")), int(times.searchsorted(time, "right"))
-
-    def edge(share: float, lowest: int, highest: int) -> int:
-        target = round(len(times) * (1 - share))
-        nearest = min(group(target), key=lambda place: abs(place - target))
-        return min(max(nearest, lowest), highest)
-
-    second = group(0)[1]
-    third = group(second)[1]
-    if third == len(times):
-        what = f'distinct times in "{events.time}"' if events.time else "rows"
-        raise EyecatchError(
-            f"{name} has fewer than three {what}, so a split would be empty.",
-            "Add more events, or set split to a column of train, valid and test.",
-        )
-    test = edge(events.test_share, third, group(len(times) - 1)[0])
-    valid = edge(events.test_share + events.valid_share, second, group(test - 1)[0])
-    return int(times[valid]), int(times[test])
-
-
-def _check_splits(db: Database, events: EventsSpec, name: str) -> None:
-    counts = ", ".join(f"count(*) FILTER (e.split = {split})" for split in range(len(SPLITS)))
-    positives, *rows = one_row(
-        db, f"SELECT sum({label_of(events)}) FILTER (e.split = 0), {counts} FROM events e"
-    )
-    for split, count in zip(SPLITS, rows, strict=True):
-        if not count:
-            raise EyecatchError(
-                f'{name}: no row has "{split}" in column "{events.split}".',
-                "Give each of train, valid and test some rows, or remove split to split by time.",
-            )
-    if events.label and positives in (0, rows[0]):
-        if events.positive_from is not None:
-            fix = "Set positive_from between the lowest and the highest rating."
-        elif positives:
-            fix = "If the log holds only positives, remove label: negatives are then sampled."
-        else:
-            fix = "Check that label names the column of clicks."
-        kind = "positive" if positives else "negative"
-        raise EyecatchError(
-            f'{name}: by column "{events.label}", all {rows[0]:,} training rows are {kind}.', fix
-        )

@@ -24,39 +24,62 @@ def feature_columns(table: FeatureTable) -> list[Column]:
     ]
 
 
-def write_vocabulary(db: Database, vocabulary: Vocabulary, texts: str) -> None:
-    """Number the distinct results of the query `texts`, sorted so that row order has no say."""
-    query = f"SELECT DISTINCT t.text FROM ({texts}) t(text) WHERE t.text IS NOT NULL ORDER BY 1"
-    write_table(vocabulary.path, stream(db, query))
+def write_vocabulary(
+    db: Database, vocabulary: Vocabulary, texts: str, earlier: Vocabulary | None
+) -> None:
+    """Number the distinct texts of a query of `(text, split)`, after those of `earlier`.
+
+    They go by their first split, so that those which training saw are always the first ones, and
+    then by text, so that row order has no say.
+    """
+    query = f"SELECT t.text, min(t.split) AS split FROM ({texts}) t(text, split) GROUP BY ALL"
+    query = f"SELECT n.text FROM ({query}) n"
+    if earlier:
+        db.register("numbered", earlier.table())
+        query += " ANTI JOIN numbered ON numbered.text = n.text"
+    query += " WHERE n.text IS NOT NULL ORDER BY n.split, n.text"
+    write_table(vocabulary.path, stream(db, query), earlier.path if earlier else None)
 
 
 def fit_columns(
     db: Database,
     table: FeatureTable,
-    training: str,
+    rows: str,
     key: str,
     folder: Path,
+    earlier: Columns | None,
     name_of: Callable[[str], str] = str,
 ) -> None:
-    """Fit vocabularies and scaling on the rows of the query `training`, and store them.
+    """Fit vocabularies and scaling on the SQL table `rows`, which has a `split`, and store them.
 
-    `key` is a column that, with the numbers, tells most rows apart. It picks the sample that is
-    scaled on, which is then the same in any row order.
+    Those of `earlier` stay as they are, but for new values.
     """
-    numeric = []
-    if aliases := [f"n{i}" for i in range(len(table.numeric))]:
-        ranges = ", ".join(f"coalesce(max({alias}) / 2 - min({alias}) / 2, 0)" for alias in aliases)
-        rows, *extents = one_row(db, f"SELECT count(*), {ranges} FROM ({training})")
-        listed = ", ".join(aliases)
-        sampled = f"hash(t.{key}, {listed}) % {rows // SAMPLED_ROWS + 1} = 0"
-        sample = stream(db, f"SELECT {listed} FROM ({training}) t WHERE {sampled}").read_all()
-        numeric = [
-            NumericColumn.fit(name_of(name), values.to_numpy(), extent)
-            for name, values, extent in zip(table.numeric, sample, extents, strict=True)
-        ]
+    numeric = earlier.numeric if earlier else _fit_numbers(db, table, rows, key, name_of)
     columns = Columns.create(folder, [name_of(name) for name in table.categorical], numeric)
     for i, column in enumerate(columns.categorical):
-        write_vocabulary(db, column.values, f"SELECT c{i} FROM ({training})")
+        before = earlier.categorical[i].values if earlier else None
+        write_vocabulary(db, column.values, f"SELECT c{i}, split FROM {rows}", before)
+
+
+def _fit_numbers(
+    db: Database, table: FeatureTable, rows: str, key: str, name_of: Callable[[str], str]
+) -> list[NumericColumn]:
+    """Scale on a sample of the training rows.
+
+    `key` is a column that, with the numbers, tells most rows apart. It picks the sample, which is
+    then the same in any row order.
+    """
+    if not (aliases := [f"n{i}" for i in range(len(table.numeric))]):
+        return []
+    training, listed = f"FROM {rows} t WHERE t.split = 0", ", ".join(aliases)
+    ranges = ", ".join(f"coalesce(max({alias}) / 2 - min({alias}) / 2, 0)" for alias in aliases)
+    count, *extents = one_row(db, f"SELECT count(*), {ranges} {training}")
+    sampled = f"hash(t.{key}, {listed}) % {count // SAMPLED_ROWS + 1} = 0"
+    sample = stream(db, f"SELECT {listed} {training} AND {sampled}").read_all()
+    return [
+        NumericColumn.fit(name_of(name), values.to_numpy(), extent)
+        for name, values, extent in zip(table.numeric, sample, extents, strict=True)
+    ]
 
 
 class Encoding:

@@ -31,11 +31,18 @@ PAIR = "(p.user::BIGINT << 32) + p.item"
 NONE = -1
 
 
-def sampler_for_events(db: Database, count: int, folder: Path, scratch: Path) -> "NegativeSampler":
-    """Draw from the table `encoded`, and store it in the dataset's `folder` for new rows."""
-    db.execute("CREATE VIEW positives AS SELECT e.split, e.time, e.user, e.item FROM encoded e")
-    query = "SELECT * EXCLUDE (split) FROM positives ORDER BY ALL"
-    write_table(folder / POSITIVES, stream(db, query))
+def sampler_for_events(
+    db: Database, count: int, folder: Path, scratch: Path, earlier: Path | None
+) -> "NegativeSampler":
+    """Draw from `encoded` and from the version in `earlier`, and store both for new rows."""
+    positives = "SELECT e.split, e.time, e.user, e.item FROM encoded e"
+    query = f"SELECT * EXCLUDE (split) FROM ({positives}) ORDER BY ALL"
+    write_table(folder / POSITIVES, stream(db, query), earlier / POSITIVES if earlier else None)
+    if earlier:
+        # No stored row is in a later split than a new one, so any of them may be drawn.
+        db.register("stored", open_table(earlier / POSITIVES))
+        positives += " UNION ALL SELECT 0, * FROM stored"
+    db.execute(f"CREATE VIEW positives AS {positives}")
     return NegativeSampler.build(db, count, scratch, "positives")
 
 

@@ -16,13 +16,13 @@ from eyecatch.data.dataset import Dataset
 from eyecatch.data.preparing.events import event_columns
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
 from eyecatch.data.preparing.queries import Database, stream
-from eyecatch.data.preparing.rows import RowWriter, encode_events
+from eyecatch.data.preparing.rows import RowMaker, encode_events
 from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import Column, Role, Source, connect, original_rows, read_table
 from eyecatch.data.split import Split
-from eyecatch.data.storage import open_rows
+from eyecatch.data.storage import open_rows, write_rows
 from eyecatch.data.summary import Coverage
 from eyecatch.errors import EyecatchError, suggest
 
@@ -75,7 +75,7 @@ def read_new_rows(
         columns.append(Column("kept", keep, Role.TEXT, required=False))
     scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=scratch) as name, connect(folder := Path(name)) as db:
-        loaded = read_table(db, "loaded", source, layout, columns, dataset.settled)
+        loaded = read_table(db, "loaded", source, layout, columns, dataset.settled["events"])
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
@@ -83,8 +83,8 @@ def read_new_rows(
         sampler = None
         if labelled and not events.label:
             sampler = sampler_for_new_rows(db, dataset, folder)
-        writer = RowWriter(db, events, featurizer, histories, sampler)
-        writer.write(folder / "rows.npy", split=0, order="e.row")
+        maker = RowMaker(db, events, featurizer, histories, sampler)
+        write_rows(folder / "rows.npy", maker.dtype, maker.rows(split=0, order="e.row"))
         split = Split("new", open_rows(folder / "rows.npy"), featurizer, histories)
         original = partial(original_rows, db, source, layout)
         kept = None

@@ -1,31 +1,33 @@
 """Turns loaded events into stored rows: the same way at registration and for new rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from eyecatch.data.featurizer import Catalogue, Featurizer
+from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.events import label_of
 from eyecatch.data.preparing.features import Encoding, feature_columns, fill_features
 from eyecatch.data.preparing.negatives import NegativeSampler, forget_strangers
-from eyecatch.data.preparing.queries import Database, spill, stream
+from eyecatch.data.preparing.queries import Database, stream
 from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import row_type
-from eyecatch.data.storage import open_table, write_table, writing_array
+from eyecatch.data.storage import Rows, open_table, write_table
 from eyecatch.data.vocabulary import UNKNOWN
 
 REQUESTS = "requests.arrow"
 
 
-def write_requests(db: Database, folder: Path) -> None:
+def write_requests(db: Database, folder: Path, earlier: Path | None) -> None:
     """Store when each request began, which is where the histories of all its rows end."""
-    query = """
-        SELECT e.user, e.request, min(e.time) AS start FROM events e
-        WHERE e.user IS NOT NULL AND e.request IS NOT NULL GROUP BY ALL ORDER BY ALL
-    """
-    write_table(folder / REQUESTS, stream(db, query))
+    query = "SELECT e.user, e.request, min(e.time) AS start FROM events e"
+    if earlier:
+        db.register("begun", open_table(earlier / REQUESTS))
+        query += " ANTI JOIN begun b ON b.user = e.user AND b.request = e.request"
+    query += " WHERE e.user IS NOT NULL AND e.request IS NOT NULL GROUP BY ALL ORDER BY ALL"
+    write_table(folder / REQUESTS, stream(db, query), earlier / REQUESTS if earlier else None)
 
 
 def encode_events(
@@ -55,25 +57,6 @@ def encode_events(
     db.execute(f"CREATE TABLE encoded AS {encoding.query('events')}")
 
 
-def write_histories(
-    db: Database, events: EventsSpec, folder: Path, scratch: Path, users: Catalogue | None
-) -> Histories:
-    """Store the positives of `encoded`, by user and time. Anonymous rows are nobody's history."""
-    wanted = f"e.label = 1 AND e.user != {UNKNOWN}" if events.has_histories else "false"
-    if not events.split_by_time:
-        # Where splits overlap, a held-out click in a training history would teach its own label.
-        last = "SELECT max(t.time) FROM encoded t WHERE t.split = 0 AND t.user = e.user"
-        wanted += f" AND (e.split = 0 OR e.time >= coalesce(({last}), e.time))"
-    positives = f"FROM encoded e WHERE {wanted}"
-    order = "ORDER BY e.user, e.time, e.item"
-    spill(db, f"SELECT e.item AS items, e.time AS times {positives} {order}", folder)
-    counts = spill(db, f"SELECT e.user, count(*) AS entries {positives} GROUP BY ALL", scratch)
-    offsets = np.zeros((users.size if users else 1) + 1, np.int64)
-    offsets[counts["user"] + 1] = counts["entries"]
-    np.save(folder / "offsets.npy", offsets.cumsum())
-    return Histories.open(folder)
-
-
 def time_order(events: EventsSpec) -> str:
     """Return SQL that orders rows by time, and breaks ties by content, never by input order."""
     content = ["e.user", "e.item", "e.label", "e.cutoff"]
@@ -84,8 +67,8 @@ def time_order(events: EventsSpec) -> str:
 
 
 @dataclass(frozen=True)
-class RowWriter:
-    """Stores the table `encoded`, with its histories cut and any negatives sampled."""
+class RowMaker:
+    """Makes rows of the table `encoded`, with its histories cut and any negatives sampled."""
 
     db: Database
     events: EventsSpec
@@ -93,21 +76,23 @@ class RowWriter:
     histories: Histories
     sampler: NegativeSampler | None
 
-    def write(self, path: Path, split: int, order: str) -> None:
-        """Store one split, in the order that the SQL `order` gives."""
-        featurizer = self.featurizer
-        dtype = row_type(featurizer.event_columns, rated=self.events.positive_from is not None)
+    @property
+    def dtype(self) -> np.dtype[np.void]:
+        return row_type(self.featurizer.event_columns, rated=self.events.positive_from is not None)
+
+    def rows(self, split: int, order: str) -> Iterator[Rows]:
+        """Yield one split, in the order that the SQL `order` gives."""
+        featurizer, dtype = self.featurizer, self.dtype
         query = f"SELECT * EXCLUDE (row, split) FROM encoded e WHERE split = {split}"
-        with writing_array(path, dtype) as append:
-            for batch in stream(self.db, f"{query} ORDER BY {order}"):
-                rows = np.zeros(len(batch), dtype)
-                for name in set(batch.schema.names).intersection(dtype.names or ()):
-                    rows[name] = np.asarray(batch[name])
-                fill_features(rows, batch, featurizer.event_columns)
-                rows["history_start"], rows["history_length"] = self.histories.cut(
-                    batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
-                )
-                if self.sampler:
-                    rows = self.sampler.interleave(rows, split)
-                    forget_strangers(rows, featurizer)
-                append(rows)
+        for batch in stream(self.db, f"{query} ORDER BY {order}"):
+            rows = np.zeros(len(batch), dtype)
+            for name in set(batch.schema.names).intersection(dtype.names or ()):
+                rows[name] = np.asarray(batch[name])
+            fill_features(rows, batch, featurizer.event_columns)
+            rows["history_start"], rows["history_length"] = self.histories.cut(
+                batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
+            )
+            if self.sampler:
+                rows = self.sampler.interleave(rows, split)
+                forget_strangers(rows, featurizer)
+            yield rows

@@ -1,7 +1,6 @@
 """Counts what a split holds, in one pass: for the fitted counts, and for the summary."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +8,9 @@ from numpy.typing import NDArray
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.split import Split
-from eyecatch.data.storage import chunks
-from eyecatch.data.summary import Coverage, HistoryLengths, SplitSummary
+from eyecatch.data.storage import Rows, chunks, padded
+from eyecatch.data.summary import Coverage, HistoryLengths, SplitSummary, as_datetime
 from eyecatch.data.vocabulary import MISSING, UNKNOWN
-
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass
@@ -21,41 +18,67 @@ class Tally:
     """Numbers of rows."""
 
     featurizer: Featurizer
-    rows: int
     by_index: dict[str, NDArray[np.int64]]
     """For `user` and for `item`, by catalogue index."""
     by_value: list[NDArray[np.int64]]
-    """For each of the events' own categorical columns, by table row."""
+    """For each of the events' own categorical columns, by each value's index."""
     by_history_length: NDArray[np.int64]
     missing_numbers: NDArray[np.int64]
     """For each of the events' own numeric columns."""
+    rows: int = 0
     clicks: int = 0
     anonymous: int = 0
+    first_time: int = 2**63 - 1
+    last_time: int = -(2**63)
 
     @classmethod
-    def of(cls, split: Split) -> "Tally":
-        featurizer, columns = split.featurizer, split.featurizer.event_columns
-        tally = cls(
+    def empty(cls, featurizer: Featurizer) -> "Tally":
+        columns = featurizer.event_columns
+        return cls(
             featurizer,
-            len(split),
             {each.role: np.zeros(each.size, np.int64) for each in featurizer.catalogues},
             [np.zeros(len(column.values), np.int64) for column in columns.categorical],
             np.zeros(featurizer.history_length + 1, np.int64),
             np.zeros(len(columns.numeric), np.int64),
         )
+
+    @classmethod
+    def of(cls, split: Split) -> "Tally":
+        tally = cls.empty(split.featurizer)
         for rows in chunks(split.rows):
-            for role, counts in tally.by_index.items():
-                np.add.at(counts, rows[role], 1)
-            for counts, values in zip(tally.by_value, rows["categorical"].T, strict=True):
-                np.add.at(counts, values, 1)
-            np.add.at(tally.by_history_length, rows["history_length"], 1)
-            tally.missing_numbers += np.isnan(rows["numeric"]).sum(axis=0)
-            tally.clicks += int(np.count_nonzero(rows["label"]))
-            tally.anonymous += int(np.count_nonzero(rows["anonymous"]))
+            tally.count(rows)
         return tally
 
+    def count(self, rows: Rows) -> Rows:
+        """Add some rows, and pass them on."""
+        for role, counts in self.by_index.items():
+            np.add.at(counts, rows[role], 1)
+        for counts, values in zip(self.by_value, rows["categorical"].T, strict=True):
+            np.add.at(counts, values, 1)
+        np.add.at(self.by_history_length, rows["history_length"], 1)
+        self.missing_numbers += np.isnan(rows["numeric"]).sum(axis=0)
+        self.rows += len(rows)
+        self.clicks += int(np.count_nonzero(rows["label"]))
+        self.anonymous += int(np.count_nonzero(rows["anonymous"]))
+        self.first_time = int(rows["time"].min(initial=self.first_time))
+        self.last_time = int(rows["time"].max(initial=self.last_time))
+        return rows
+
+    def after(self, train: Split) -> "Tally":
+        """Add what tables are fitted on, for a training split, from its counts and not its rows."""
+        fitted, by_index = train.featurizer, {}
+        for catalogue in fitted.catalogues:
+            counts = np.where(catalogue.rows == UNKNOWN, 0, catalogue.counts[catalogue.rows])
+            counts[UNKNOWN] = catalogue.counts[UNKNOWN]
+            by_index[catalogue.role] = self.by_index[catalogue.role] + counts
+        by_value = [
+            counts + padded(column.counts, len(counts))
+            for counts, column in zip(self.by_value, fitted.event_columns.categorical, strict=True)
+        ]
+        return replace(self, rows=self.rows + len(train), by_index=by_index, by_value=by_value)
+
     def categorical(self) -> list[NDArray[np.int64]]:
-        """Return the rows by table row, for each of `Featurizer.categorical`."""
+        """Return the rows by each value's index, for each of `Featurizer.categorical`."""
         counts = list(self.by_value)
         for catalogue in self.featurizer.catalogues:
             weights = self.by_index[catalogue.role]
@@ -74,7 +97,8 @@ class Tally:
             found[catalogue.name] = counts[catalogue.rows == UNKNOWN].sum() - blank, blank
             missing_numbers += [counts[np.isnan(values)].sum() for values in catalogue.numeric.T]
         for categorical, counts in zip(featurizer.categorical, self.categorical(), strict=True):
-            found[categorical.name] = counts[UNKNOWN], counts[MISSING]
+            untrained = counts[len(categorical.counts) :].sum()
+            found[categorical.name] = counts[UNKNOWN] + untrained, counts[MISSING]
         for numeric, missing in zip(featurizer.numeric, missing_numbers, strict=True):
             found[numeric.name] = 0, missing
         if images:
@@ -95,25 +119,15 @@ class Tally:
         )
 
 
-def summarise_split(
-    split: Split, tally: Tally, images: RawFeatures | None, *, timed: bool
-) -> SplitSummary:
-    """Describe a stored split, whose rows are in time order."""
-    items = split.featurizer.items
+def summarise_split(tally: Tally, images: RawFeatures | None, *, timed: bool) -> SplitSummary:
+    items = tally.featurizer.items
     cold = tally.by_index["item"][items.rows == UNKNOWN] if items else np.zeros(0, np.int64)
     return SplitSummary(
         click_rate=tally.clicks / tally.rows,
-        first_time=_as_datetime(split.rows["time"][0]) if timed else None,
-        last_time=_as_datetime(split.rows["time"][-1]) if timed else None,
+        first_time=as_datetime(tally.first_time) if timed else None,
+        last_time=as_datetime(tally.last_time) if timed else None,
         cold_rows=int(cold.sum()),
         cold_items=int(np.count_nonzero(cold)),
-        history=tally.history_lengths() if split.featurizer.history_length else None,
+        history=tally.history_lengths() if tally.featurizer.history_length else None,
         coverage=tally.coverage(images),
     )
-
-
-def _as_datetime(microseconds: int) -> datetime | None:
-    try:
-        return EPOCH + timedelta(microseconds=int(microseconds))
-    except OverflowError:
-        return None

@@ -7,8 +7,9 @@ ambiguous or malformed is an error that names its place.
 from eyecatch.data.reading.cells import MISSING, Column, Role
 from eyecatch.data.reading.database import connect
 from eyecatch.data.reading.layout import Layout
+from eyecatch.data.reading.part import fold
 from eyecatch.data.reading.roles import LABELS, SPLITS
-from eyecatch.data.reading.sources import Source, find_files
+from eyecatch.data.reading.sources import Source, files_of, find_files
 from eyecatch.data.reading.table import Loaded, first_rows, original_rows, read_table
 
 __all__ = [
@@ -21,8 +22,10 @@ __all__ = [
     "Role",
     "Source",
     "connect",
+    "files_of",
     "find_files",
     "first_rows",
+    "fold",
     "original_rows",
     "read_table",
 ]

@@ -65,12 +65,18 @@ def _expand(pattern: str, base: Path) -> list[Path]:
     raise EyecatchError(f"no file matches {path}.", suggest(path.name, nearby) or "Check the path.")
 
 
-def open_parts(db: duckdb.DuckDBPyConnection, source: Source, layout: Layout) -> list[Part]:
-    """Open each file of `source` in the format that its first bytes show."""
+def files_of(source: Source) -> list[Path]:
+    """List the files that `source` names, which for a frame are none."""
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, Sequence) and all(isinstance(s, str | os.PathLike) for s in source):
-        paths = find_files([os.fspath(path) for path in source], Path())
+        return find_files([os.fspath(path) for path in source], Path())
+    return []
+
+
+def open_parts(db: duckdb.DuckDBPyConnection, source: Source, layout: Layout) -> list[Part]:
+    """Open each file of `source` in the format that its first bytes show."""
+    if paths := files_of(source):
         parts = [_open_file(db, path, layout) for path in paths]
         if len({path.name for path in paths}) < len(paths):
             for part, path in zip(parts, paths, strict=True):

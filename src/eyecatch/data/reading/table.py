@@ -40,6 +40,8 @@ def read_table(
     layout: Layout,
     columns: Sequence[Column],
     settled: Mapping[str, str] | None = None,
+    *,
+    may_be_empty: bool = False,
 ) -> Loaded:
     """Create `table`, with each row's position in the input as `row`, and a column per alias.
 
@@ -58,7 +60,7 @@ def read_table(
                 starts[-1] + _append(cursor, table, part, columns, found, starts[-1], settled)
             )
     rows = starts.pop()
-    if not rows:
+    if not rows and not may_be_empty:
         raise EyecatchError(f"{name} has no rows.", "Give a table with at least one row.")
     absent = {c.alias for c in columns if not any(c in found for found in positions)}
     return Loaded(rows, absent, name, settled, parts, starts)
