@@ -52,7 +52,9 @@ def append_dataset(
             warning = f"{newest.ref} already has every event of {files}, so nothing changed."
             if unused := [f"--{role}s" for role in tables] + ["--images"] * bool(images):
                 warning += f" Give {' and '.join(unused)} again with new events, to be applied."
-            changes = {"new_events": 0, "warnings": [warning]}
+            match = newest.summary.images
+            match = match and match.model_copy(update={"encoded": 0})
+            changes = {"new_events": 0, "images": match, "warnings": [warning]}
             return replace(newest, summary=newest.summary.model_copy(update=changes))
 
 
