@@ -18,9 +18,10 @@ if TYPE_CHECKING:
         remove_dataset,
         share_dataset,
     )
+    from eyecatch.api.pruning import prune
     from eyecatch.api.runs import compare_runs, list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
-    from eyecatch.api.training import resume, train
+    from eyecatch.api.training import refit, resume, train
 
 __all__ = [
     "EyecatchError",
@@ -36,6 +37,8 @@ __all__ = [
     "open_dataset",
     "open_run",
     "predict",
+    "prune",
+    "refit",
     "remove_dataset",
     "remove_run",
     "resume",
@@ -46,8 +49,9 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        # Lightest first: only the last two load torch.
-        for module in ("runs", "datasets", "training", "scoring") if name in __all__ else ():
+        # Lightest first: only the last loads torch.
+        modules = ("runs", "datasets", "pruning", "training", "scoring")
+        for module in modules if name in __all__ else ():
             if verb := getattr(import_module(f"eyecatch.api.{module}"), name, None):
                 return verb
         raise AttributeError(f"module 'eyecatch' has no attribute {name!r}")

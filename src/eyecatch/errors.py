@@ -7,8 +7,17 @@ from difflib import get_close_matches
 class EyecatchError(Exception):
     """A mistake that the user can mend. Its first line names the cause, and the rest the fix."""
 
+    status = 2
+    """What a command exits with."""
+
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(f"{cause}\n{fix}" if fix else cause)
+
+
+class RankFailure(EyecatchError):
+    """One of a run's ranks died, hung or failed, and so all have ended."""
+
+    status = 1
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -22,6 +22,20 @@ def choose_device(name: str = "auto") -> torch.device:
     return device
 
 
+def choose_rank_device(name: str, local_rank: int) -> torch.device:
+    """Resolve `name` for one of several ranks. A machine's ranks take its GPUs in order."""
+    device = choose_device(name)
+    if device.type == "cuda":
+        if device.index is not None or local_rank >= torch.cuda.device_count():
+            raise EyecatchError(
+                f'each rank needs a GPU of its own, and with device "{name}" some would share one.',
+                "Start at most one rank a GPU, and choose them with CUDA_VISIBLE_DEVICES. "
+                "Or set device=cpu.",
+            )
+        torch.cuda.set_device(device := torch.device("cuda", local_rank))
+    return device
+
+
 def has_fast_bf16(device: torch.device) -> bool:
     """Whether the device multiplies bf16 natively. Emulated, it is slower than fp32."""
     if device.type == "cuda":

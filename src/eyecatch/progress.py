@@ -1,5 +1,6 @@
 """Progress bars and notices, on stderr so that stdout holds results alone."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -46,6 +47,18 @@ def progress_bar(description: str, total: int | None = None) -> Iterator[Bar]:
         disable=not stderr.is_terminal,
     ) as display:
         yield Bar(display, display.add_task(description, total=total))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def print_error(message: str) -> None:
+    """Tell the user why a command ends."""
+    stderr.show_cursor()
+    lines = "\n       ".join(map(printable, message.split("\n")))
+    print("error:", lines, file=sys.stderr, flush=True)
 
 
 def notify(message: str) -> None:

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from eyecatch.errors import EyecatchError
 
-FORMAT = 1
+FORMAT = 2
 MAX_FOLDER_NAME = 240
 
 Folder = str | os.PathLike[str] | None
@@ -101,7 +101,7 @@ def publish(draft: Path, target: Path) -> None:
 @contextmanager
 def replacing(target: Path) -> Iterator[Path]:
     """Lend a path to write to, which becomes `target` only if the block succeeds."""
-    draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield draft
         _flush(draft)
@@ -116,12 +116,17 @@ def write_record(path: Path, record: Mapping[str, Any]) -> None:
         draft.write_text(json.dumps({"format": FORMAT, **record}, indent=2), encoding="utf-8")
 
 
-def read_record(path: Path) -> dict[str, Any]:
-    """Read what `write_record` stored."""
+def read_record(path: Path, since: int = 1) -> dict[str, Any]:
+    """Read what `write_record` stored, in the format `since` or a later one."""
     record: dict[str, Any] = json.loads(path.read_bytes())
     if (number := record.pop("format")) > FORMAT:
         raise EyecatchError(
             f"{path} is in format {number}, but this Eyecatch reads formats up to {FORMAT}.",
             "Upgrade Eyecatch to open it.",
+        )
+    if number < since:
+        raise EyecatchError(
+            f"{path} is in format {number}, which this Eyecatch no longer reads.",
+            "Remove it, and make it again.",
         )
     return record

@@ -3,10 +3,11 @@ import pytest
 import torch
 from torch import nn
 
-from eyecatch.ams import Exchange, TableLayout, TrainingServer
+from eyecatch.ams import TableLayout, TrainingServer
 from eyecatch.ams.server import DAMPING
 from eyecatch.data import RawFeatures
 from eyecatch.data.raw_features import Part
+from eyecatch.ranks.exchange import Exchange
 
 LAYOUT = TableLayout({"item": 5, "user": 3}, width=4)
 
@@ -35,13 +36,22 @@ def test_a_rows_first_value_does_not_depend_on_the_tables_sizes():
     assert not torch.equal(LAYOUT.initial_vectors(3), LAYOUT.initial_vectors(4))
 
 
+@pytest.mark.parametrize("ranks", [2, 4, 7])
+def test_a_rank_starts_with_its_own_rows_of_the_same_tables(ranks):
+    whole = LAYOUT.split(LAYOUT.initial_vectors(3), "")
+    for rank in range(ranks):
+        layout = TableLayout(LAYOUT.sizes, 4, rank, ranks)
+        for name, rows in layout.split(layout.initial_vectors(3), "").items():
+            assert torch.equal(rows, whole[name][rank::ranks])
+
+
 def test_only_rows_that_were_looked_up_move_and_they_follow_adagrad(server):
     before, ids = server.vectors.clone(), np.array([1, 6])
     reference = before[ids].clone().requires_grad_()
     adagrad = torch.optim.Adagrad([reference], lr=0.1, eps=DAMPING)
     # With one gradient across a row, row-wise Adagrad is plain Adagrad.
     for slopes in torch.tensor([[1.0, -2.0], [3.0, 0.5]]):
-        (server.rows(ids).sum(1) @ slopes).backward()
+        (server.fetch(ids, ids)[0].sum(1) @ slopes).backward()
         server.update(lr=0.1)
         (reference.sum(1) @ slopes).backward()
         adagrad.step()
@@ -53,5 +63,5 @@ def test_only_rows_that_were_looked_up_move_and_they_follow_adagrad(server):
 def test_the_tower_gives_the_same_when_frozen_and_zeros_without_an_image(server, raw):
     items = np.array([2, 7, 20, 55, 99])
     expected = server.towers["image"](raw[items].float()) * torch.tensor([[1], [0], [1], [1], [1]])
-    torch.testing.assert_close(server.embed("image", items), expected)
-    torch.testing.assert_close(server.freeze(server.towers).embed("image", items), expected)
+    for each in (server, server.freeze(server.towers)):
+        torch.testing.assert_close(each.fetch(items[:1], items)[1]["image"], expected)

@@ -1,8 +1,5 @@
 import resource
 import signal
-import subprocess
-import sys
-import time
 
 import numpy as np
 import pytest
@@ -15,45 +12,18 @@ QUICK = {"epochs": 2, "batch_size": 512}
 LONG = {"epochs": 3, "batch_size": 128, "validate_every": 100, "patience": 9}
 
 
-def start_training(name, settings, **options):
-    changes = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
-    command = [sys.executable, "-m", "eyecatch", "train", "demo", "--name", name, *changes]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, text=True, **pipes, **options)
-
-
-def wait_for_step(process, name, step):
-    while process.poll() is None:
-        if name in (run.name for run in eyecatch.list_runs()):
-            curves = eyecatch.open_run(name).curves
-            if curves.metrics() and (curves.read("train/loss")["step"] >= step).any():
-                return
-        time.sleep(0.02)
-    pytest.fail(process.communicate()[1])
-
-
-def outcome(name, workspace=None):
-    """All that a run leaves behind, but for its clock."""
-    run = eyecatch.open_run(name, workspace=workspace)
-    result = run.record().result | {"samples_per_second": None}
-    curves = {
-        name: run.curves.read(name)[["step", "value"]].tolist() for name in run.curves.metrics()
-    }
-    return result, curves, run.weights.read_bytes()
-
-
 @pytest.fixture(scope="module")
-def unbroken(registered_shop):
-    return outcome(
+def unbroken(registered_shop, trainer):
+    return trainer.outcome(
         eyecatch.train(registered_shop, settings=LONG).run, registered_shop.workspace.root
     )
 
 
-def test_a_seed_decides_everything_and_leaves_the_callers_state_alone(shop):
+def test_a_seed_decides_everything_and_leaves_the_callers_state_alone(shop, trainer):
     state, threads = torch.get_rng_state(), torch.get_num_threads()
     handler = signal.getsignal(signal.SIGINT)
     runs = [eyecatch.train(shop, seed=seed, settings=QUICK, threads=1).run for seed in (1, 1, 2)]
-    first, again, other = map(outcome, runs)
+    first, again, other = map(trainer.outcome, runs)
     assert first == again
     assert first[0] != other[0]
     assert torch.equal(torch.get_rng_state(), state)
@@ -65,16 +35,16 @@ def test_a_seed_decides_everything_and_leaves_the_callers_state_alone(shop):
     ("sent", "state"),
     [(signal.SIGINT, "interrupted"), (signal.SIGTERM, "interrupted"), (signal.SIGKILL, "died")],
 )
-def test_a_stopped_run_resumes_to_the_same_end(shop, unbroken, sent, state):
-    process = start_training("stopped", LONG)
-    wait_for_step(process, "stopped", 130)
+def test_a_stopped_run_resumes_to_the_same_end(shop, trainer, unbroken, sent, state):
+    process = trainer.start("stopped", LONG)
+    trainer.wait_for_step(process, "stopped", 130)
     assert eyecatch.open_run("stopped").record().state == "running"
     process.send_signal(sent)
     _, errors = process.communicate()
     assert eyecatch.open_run("stopped").record().state == state
 
     eyecatch.resume("stopped")
-    assert outcome("stopped") == unbroken
+    assert trainer.outcome("stopped") == unbroken
     (resumed_at,) = eyecatch.open_run("stopped").record().resumed_at
     if sent != signal.SIGKILL:
         assert resumed_at >= 130
@@ -82,10 +52,10 @@ def test_a_stopped_run_resumes_to_the_same_end(shop, unbroken, sent, state):
         assert "eyecatch resume stopped" in errors
 
 
-def test_a_run_that_is_training_can_be_neither_resumed_nor_removed(shop):
-    process = start_training("busy", {"batch_size": 8, "checkpoint_seconds": 0.2})
+def test_a_run_that_is_training_can_be_neither_resumed_nor_removed(shop, trainer):
+    process = trainer.start("busy", {"batch_size": 8, "checkpoint_seconds": 0.2})
     try:
-        wait_for_step(process, "busy", 10)
+        trainer.wait_for_step(process, "busy", 10)
         for verb in (eyecatch.resume, eyecatch.remove_run):
             with pytest.raises(EyecatchError, match="still training"):
                 verb("busy")
@@ -124,11 +94,11 @@ def test_a_diverging_run_fails_at_its_step_and_keeps_its_last_good_checkpoint(sh
     assert np.isfinite(eyecatch.load_model("wild").scorer.score(shop.test)).all()
 
 
-def test_a_full_disk_is_a_clear_error_and_the_run_resumes(shop):
+def test_a_full_disk_is_a_clear_error_and_the_run_resumes(shop, trainer):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    process = start_training("cramped", QUICK, preexec_fn=limit_files)
+    process = trainer.start("cramped", QUICK, preexec_fn=limit_files)
     _, errors = process.communicate()
     assert process.returncode == 1
     assert "File too large" in errors

@@ -2,12 +2,13 @@ import numpy as np
 import torch
 
 from eyecatch.models import parse_settings
+from eyecatch.ranks.exchange import Exchange
 from eyecatch.training import ClickTask
 from eyecatch.training.taste import draw_rivals, taste_loss
 
 
 def test_the_taste_loss_matches_a_row_by_row_reference(shop):
-    task = ClickTask(shop, "dicm", parse_settings("dicm", {"device": "cpu"}), seed=0)
+    task = ClickTask(shop, "dicm", parse_settings("dicm", {"device": "cpu"}), 0, Exchange())
     batch = next(iter(shop.train.batches(200)))
     rivals = draw_rivals(shop.train, key=5)
     inputs = task.lookup(batch, task.server, rivals=rivals)

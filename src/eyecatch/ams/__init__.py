@@ -3,13 +3,11 @@
 A worker sends ids and gets narrow vectors back, so raw features never leave their owner.
 """
 
-from eyecatch.ams.exchange import Exchange
 from eyecatch.ams.selection import Selection, bucket, deduplicate
 from eyecatch.ams.server import FrozenServer, Server, TrainingServer
 from eyecatch.ams.tables import TableLayout
 
 __all__ = [
-    "Exchange",
     "FrozenServer",
     "Selection",
     "Server",

@@ -15,6 +15,8 @@ from eyecatch.errors import EyecatchError
 
 DEVICE_SHARE = 0.5
 READ_AT_ONCE = 2048
+# The number of distinct items varies little from step to step, and a spare row costs a whole tower.
+BUCKET_BITS = 7
 
 
 class OwnFeatures:
@@ -37,9 +39,13 @@ class OwnFeatures:
                 torch.from_numpy(bits).view(torch.bfloat16) for _, bits in features.parts
             ]
         held = np.flatnonzero(self.places >= 0)
-        self.nbytes = len(held) * self.width * torch.bfloat16.itemsize
+        self.item_bytes = self.width * torch.bfloat16.itemsize
+        self.nbytes = len(held) * self.item_bytes
         stretches = torch.from_numpy(held[np.argsort(self.places[held])]).split(READ_AT_ONCE)
-        if device.type == "cuda" and self.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info()[0]:
+        if (
+            device.type == "cuda"
+            and self.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(device)[0]
+        ):
             self._move(stretches, len(held))
         elif self.nbytes < PRELOADED_SHARE * machine_memory():
             # Reading in order is quicker than faulting pages in at random.
@@ -52,14 +58,14 @@ class OwnFeatures:
     def gather(self, owned: NDArray[np.int64]) -> tuple[Tensor, NDArray[np.int64]]:
         """Read the features of the rank's `owned`-th items, of those that have any.
 
-        Return `[bucket(found), width]` in the order that they are stored, and `[found]`: which of
+        Return `[found + spare, width]` in the order that they are stored, and `[found]`: which of
         `owned` each one is.
         """
         places = self.places[owned]
         pairs = np.sort(places << 32 | np.arange(len(places)))
         pairs = pairs[pairs.searchsorted(0) :]
         places, which = pairs >> 32, pairs & 0xFFFFFFFF
-        raw = self._parts[0].new_empty(bucket(len(places)), self.width)
+        raw = self._parts[0].new_empty(bucket(len(places), BUCKET_BITS), self.width)
         raw[len(places) :] = 0
         starts = list(accumulate(map(len, self._parts), initial=0))
         bounds = places.searchsorted(starts)

@@ -83,10 +83,10 @@ def _changes(ordered: NDArray[np.int64]) -> NDArray[np.bool_]:
     return changes
 
 
-def bucket(size: int) -> int:
-    """Round a size up by at most a sixteenth, or to a multiple of 64.
+def bucket(size: int, bits: int = 5) -> int:
+    """Round a size up to its first `bits` binary digits, or to a multiple of 64.
 
     oneDNN plans a bf16 product anew for every shape, so sizes are kept to a few.
     """
-    step = max(64, 1 << max(size.bit_length() - 5, 0))
+    step = max(64, 1 << max(size.bit_length() - bits, 0))
     return max(-(-size // step), 1) * step

@@ -1,68 +1,164 @@
-"""Starting and resuming runs."""
+"""Starting and resuming runs, in this process or on several ranks."""
 
-import platform
+import os
 from collections.abc import Mapping
-from importlib.metadata import version
 from typing import Any
 
-from eyecatch import data, tracking
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_jsonable_python
+
+from eyecatch import tracking
+from eyecatch.api.planning import Request, plan
 from eyecatch.data import Dataset
 from eyecatch.errors import EyecatchError
-from eyecatch.models import parse_settings
-from eyecatch.tracking import RunRecord
-from eyecatch.training import ClickTask, Result, fit
+from eyecatch.ranks import TIMEOUT, torchrun_ranks
+from eyecatch.ranks.launcher import Brief, launch
+from eyecatch.scoring import Metrics
+from eyecatch.tracking.traffic import Traffic
 from eyecatch.workspace import Folder, Workspace
 
-LIBRARIES = ("eyecatch", "torch", "numpy", "duckdb")
+MOST_LOCAL_RANKS = 64
+SHORTEST_TIMEOUT, LONGEST_TIMEOUT = 3, 86_400
+
+
+class Result(BaseModel):
+    """How a finished run did, with the weights that were best on validation."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    run: str
+    valid: Metrics
+    test: Metrics
+    measured_on: str | None = None
+    """For a refit: the run that it was made from, whose metrics these are."""
+    best_step: int
+    steps: int
+    epochs: float
+    samples_per_second: float
+    """Over all training steps, with the loader and without validation or checkpoints."""
+    traffic: Traffic
 
 
 def train(
     dataset: str | Dataset,
-    model: str = "dicm",
+    model: str | None = None,
     *,
     name: str | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    warm_start: str | None = None,
+    ranks: int | None = None,
     threads: int | None = None,
+    timeout: float = TIMEOUT,
     workspace: Folder = None,
 ) -> Result:
-    """Train a model until validation stops improving, and test the best weights.
+    """Train a model, by default `dicm`, until validation stops improving, and test the best.
 
     `settings` overrides the model's defaults, as in `{"epochs": 3}`. The run is stored beside its
-    dataset, under `name` or else as `DATASET-MODEL-1`.
+    dataset, under `name` or else as `DATASET-MODEL-1`. With `warm_start`, it takes that run's
+    model, settings and weights, and trains on the rows that have been appended since.
+    `ranks` starts that many processes, which all end if one is silent for `timeout` seconds.
     """
-    chosen = parse_settings(model, settings or {})
     if not 0 <= seed < 2**63:
         raise EyecatchError(f"the seed {seed} is out of range.", "Use one from 0 to 2^63 - 1.")
     if isinstance(dataset, Dataset):
         workspace, dataset = workspace or dataset.workspace.root, dataset.ref
-    home = Workspace.locate(workspace)
-    opened = data.open_dataset(dataset, home)
-    task = ClickTask(opened, model, chosen, seed)
-    record = RunRecord(
-        name=f"{opened.name}-{model}" if name is None else name,
+    request = Request(
+        command="train",
+        dataset=dataset,
         model=model,
-        dataset=opened.ref,
+        name=name,
         seed=seed,
-        settings=chosen.model_dump(mode="json"),
-        versions={"python": platform.python_version()} | {lib: version(lib) for lib in LIBRARIES},
+        settings=_plain(settings),
+        run=warm_start,
     )
-    run = tracking.create_run(record, home, numbered=name is None)
-    with run.claimed() as record:
-        return Result(run=record.name, **fit(task, chosen, run, threads))
+    return _carry_out(request, Workspace.locate(workspace), ranks, threads, timeout)
 
 
-def resume(run: str, *, threads: int | None = None, workspace: Folder = None) -> Result:
-    """Go on from a run's last checkpoint, to the end that it would have reached unbroken."""
+def resume(
+    run: str,
+    *,
+    ranks: int | None = None,
+    threads: int | None = None,
+    timeout: float = TIMEOUT,
+    workspace: Folder = None,
+) -> Result:
+    """Go on from a run's last checkpoint, to the end that it would have reached unbroken.
+
+    By default it has as many `ranks` as before. Any other number will do too.
+    """
     home = Workspace.locate(workspace)
-    stored = tracking.open_run(run, home)
-    with stored.claimed() as record:
-        if record.state == "done":
-            raise EyecatchError(
-                f'the run "{run}" is done, so there is nothing to resume.',
-                f'See how it did with "eyecatch runs show {run}", or train a new one.',
-            )
-        settings = parse_settings(record.model, record.settings)
-        dataset = data.open_dataset(record.dataset, home)
-        task = ClickTask(dataset, record.model, settings, record.seed)
-        return Result(run=run, **fit(task, settings, stored, threads))
+    if ranks is None and not torchrun_ranks():
+        ranks = tracking.open_run(run, home).record().local_ranks
+    return _carry_out(Request(command="resume", run=run), home, ranks, threads, timeout)
+
+
+def refit(
+    run: str,
+    *,
+    name: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    ranks: int | None = None,
+    threads: int | None = None,
+    timeout: float = TIMEOUT,
+    workspace: Folder = None,
+) -> Result:
+    """Make a new run that takes `run` on through its validation and test rows, the newest events.
+
+    Nothing is left to measure it on, so it reports the metrics of `run`.
+    """
+    request = Request(command="refit", run=run, name=name, settings=_plain(settings))
+    return _carry_out(request, Workspace.locate(workspace), ranks, threads, timeout)
+
+
+def _plain(settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Make settings fit for JSON. A NumPy number becomes its text, which is parsed as typed."""
+    return dict(to_jsonable_python(dict(settings or {}), fallback=str))
+
+
+def _carry_out(
+    request: Request, home: Workspace, ranks: int | None, threads: int | None, timeout: float
+) -> Result:
+    given = torchrun_ranks()
+    _check_ranks(ranks, given, timeout)
+    ranks = 1 if given else ranks or 1
+    if ranks > 1:
+        threads = threads or max(_cores() // ranks, 1)
+    order = {
+        "request": request.model_dump(mode="json"),
+        "workspace": str(home.root),
+        "threads": threads,
+        "local_ranks": ranks,
+    }
+    if ranks > 1:
+        # A mistake is found here in an instant, before any rank has loaded torch.
+        plan(request, home)
+        brief = Brief(work="eyecatch.api.rank:work", argument=order, ranks=ranks, timeout=timeout)
+        with home.scratch() as scratch:
+            return Result(**launch(brief, scratch))
+    # Imported here because a process that only starts ranks does without torch.
+    from eyecatch.api.rank import work
+    from eyecatch.ranks.exchange import Exchange
+    from eyecatch.ranks.member import serve_torchrun
+
+    return Result(**(serve_torchrun(work, order, timeout) if given else work(order, Exchange())))
+
+
+def _check_ranks(ranks: int | None, given: int | None, timeout: float) -> None:
+    if given and ranks not in (None, given):
+        raise EyecatchError(
+            f"--ranks is {ranks}, but torchrun started {given}.", "Leave it out under torchrun."
+        )
+    if not given and ranks is not None and not 1 <= ranks <= MOST_LOCAL_RANKS:
+        raise EyecatchError(
+            f"{ranks} ranks can't be started.", f"Use 1 to {MOST_LOCAL_RANKS} on one machine."
+        )
+    if not SHORTEST_TIMEOUT <= timeout <= LONGEST_TIMEOUT:
+        raise EyecatchError(
+            f"the timeout {timeout:g} is out of range.",
+            f"Use {SHORTEST_TIMEOUT} to {LONGEST_TIMEOUT:,} seconds.",
+        )
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -39,7 +39,7 @@ def main() -> None:
     try:
         app(prog_name="eyecatch")
     except EyecatchError as error:
-        _fail(str(error), 2)
+        _fail(str(error), error.status)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or error
         _fail(
@@ -49,7 +49,7 @@ def main() -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    from eyecatch.cli.display import printable
+    from eyecatch.progress import print_error
 
-    print("error:", "\n       ".join(map(printable, message.split("\n"))), file=sys.stderr)
+    print_error(message)
     sys.exit(status)

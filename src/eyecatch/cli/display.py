@@ -10,7 +10,10 @@ from typing import Any
 
 from pydantic_core import to_json
 from rich.console import Console
+from rich.filesize import decimal
 from rich.table import Column, Table
+
+from eyecatch.progress import printable as printable
 
 UNWRAPPED = 10_000
 METRICS = {
@@ -22,11 +25,6 @@ METRICS = {
     "cold_rows": "cold rows",
     "rows": "rows",
 }
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, which a terminal would obey."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def cell(value: object) -> str:
@@ -47,6 +45,11 @@ def cell(value: object) -> str:
 
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+
+
+def size(count: float) -> str:
+    """Write a number of bytes."""
+    return decimal(round(count))
 
 
 def setting(value: object) -> str:
@@ -104,8 +107,20 @@ def print_result(result: Mapping[str, Any]) -> None:
     if splits := [split for split in ("valid", "test") if split in result]:
         rows = [[split, *metric_cells(result[split])] for split in splits]
         print_table(["", *METRICS.values()], rows)
+    if parent := result.get("measured_on"):
+        print_text(
+            f'\nThese metrics are those of "{parent}", from before the refit. '
+            "This run trains on their rows, so it can't be measured on them."
+        )
     if "steps" in result:
         print(
             f"\nThese are the weights of step {result['best_step']:,} of {result['steps']:,}. "
             f"Training ran at {result['samples_per_second']:,.0f} samples a second."
+        )
+    if len((traffic := result.get("traffic", {})).get("held", [])) > 1:
+        sent = sum(traffic["sent"].values())
+        each = size(max(held["raw_features"] + held["tables"] for held in traffic["held"]))
+        print(
+            f"Its {len(traffic['held'])} ranks held up to {each} each of raw features and id rows, "
+            f"and sent each other {size(sent)}."
         )

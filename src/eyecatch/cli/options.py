@@ -15,7 +15,14 @@ WorkspaceOption = Annotated[
 ]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON document.")]
 ThreadsOption = Annotated[
-    int | None, Option(min=1, max=1024, metavar="N", help="CPU threads. Default: one a core.")
+    int | None, Option(min=1, max=1024, metavar="N", help="CPU threads a rank. Default: all cores.")
+]
+RanksOption = Annotated[
+    int | None,
+    Option(metavar="N", help="Processes on this machine, each with a share of the ids and images."),
+]
+TimeoutOption = Annotated[
+    float, Option(metavar="SECONDS", help="End all ranks when one is silent for this long.")
 ]
 RunArgument = Annotated[str, Argument(metavar="RUN", help="A run's name.")]
 DatasetArgument = Annotated[

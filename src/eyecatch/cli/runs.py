@@ -1,7 +1,7 @@
 """`eyecatch runs ...`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SPARKS = "▁▂▃▄▅▆▇█"
 SPARKLINE_WIDTH = 40
+REFIT_NOTE = "\nA refit shows the metrics of the run that it was made from."
 
 app = typer.Typer(help="Look at training runs.", no_args_is_help=True)
 
@@ -29,10 +30,12 @@ def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> Non
         print('No runs yet. Try "eyecatch demo", or "eyecatch train DATASET".')
     else:
         rows = [
-            [r.name, r.model, r.dataset, r.state, _metric(r, "valid"), _metric(r, "test")]
+            [r.name, r.model, r.dataset, _state(r), _metric(r, "valid"), _metric(r, "test")]
             for r in records
         ]
         print_table(["run", "model", "dataset", "state", "valid AUC", "test AUC"], rows, left=4)
+        if any(record.refit for record in records):
+            print(REFIT_NOTE)
 
 
 @app.command()
@@ -50,10 +53,12 @@ def show(name: RunArgument, as_json: JsonOption = False, workspace: WorkspaceOpt
         }
         return display.print_json({**record.model_dump(), "curves": points})
     about = f"{record.model} on {record.dataset}, seed {record.seed}"
-    display.print_text(f"{record.name}: {about}, {record.state}")
+    if record.warm_start:
+        about += f", {'a refit of' if record.refit else 'warm-started from'} {record.warm_start}"
+    display.print_text(f"{record.name}: {about}, {_state(record)}")
     if record.error:
         display.print_text(record.error)
-    elif record.state in ("interrupted", "died"):
+    elif record.state in ("interrupted", "died") and not record.pruned:
         display.print_text(f"To go on: {display.command('resume', name, workspace=workspace)}")
     display.print_result(record.result)
     rows = [
@@ -63,6 +68,8 @@ def show(name: RunArgument, as_json: JsonOption = False, workspace: WorkspaceOpt
     ]
     if rows:
         display.print_table(["curve", "", "first", "last", "min", "max"], rows, left=2)
+    if (traffic := record.result.get("traffic")) and traffic["sent"]:
+        _print_traffic(traffic, record.result["steps"])
     settings = [[key, display.setting(value)] for key, value in record.settings.items()]
     return display.print_table(["setting", ""], settings, left=2)
 
@@ -80,7 +87,7 @@ def compare(
     if as_json:
         return print_json(comparison)
     records = comparison.runs
-    rows: list[Sequence[object]] = [["state", *(record.state for record in records)]]
+    rows: list[Sequence[object]] = [["state", *map(_state, records)]]
     rows += [[key, *map(setting, values)] for key, values in comparison.differing.items()]
     rows += [
         [f"{split} {heading}", *(_metric(record, split, key) for record in records)]
@@ -88,7 +95,8 @@ def compare(
         for key, heading in METRICS.items()
         if not key.endswith("rows")
     ]
-    return print_table([comparison.dataset, *(record.name for record in records)], rows)
+    print_table([comparison.dataset, *(record.name for record in records)], rows)
+    return print(REFIT_NOTE) if any(record.refit for record in records) else None
 
 
 @app.command()
@@ -100,6 +108,24 @@ def remove(
 
     eyecatch.remove_run(name, workspace=workspace)
     print_removed(name, as_json)
+
+
+def _state(record: "RunRecord") -> str:
+    return ", ".join([record.state, *["refit"] * record.refit, *["pruned"] * record.pruned])
+
+
+def _print_traffic(traffic: dict[str, Any], steps: int) -> None:
+    from eyecatch.cli.display import print_table, size
+
+    rows = [[kind, size(sent), size(sent / steps)] for kind, sent in traffic["sent"].items()]
+    print_table(["sent between ranks", "in all", "a step"], rows)
+    rows = [
+        [name, "counted" if cost["counted"] else "computed", size(cost["stored"])]
+        + [size(cost[key] / steps) for key in ("sent", "sent_for_images")]
+        for name, cost in traffic["placements"].items()
+    ]
+    if rows:
+        print_table(["raw features", "", "stored", "sent a step", "for images"], rows, left=2)
 
 
 def _metric(record: "RunRecord", split: str, key: str = "auc") -> object:

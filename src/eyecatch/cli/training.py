@@ -1,6 +1,7 @@
-"""`eyecatch demo`, `train`, `resume` and `models`."""
+"""`eyecatch demo`, `train`, `resume`, `refit`, `prune` and `models`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,16 +11,25 @@ import eyecatch
 from eyecatch.cli.options import (
     DatasetArgument,
     JsonOption,
+    RanksOption,
     RunArgument,
     ThreadsOption,
+    TimeoutOption,
     WorkspaceOption,
 )
 from eyecatch.errors import EyecatchError
+from eyecatch.ranks import TIMEOUT, speaks
 
 if TYPE_CHECKING:
-    from eyecatch.training import Result
+    from eyecatch.api.training import Result
 
 INTERRUPTED = 130
+
+NameOption = Annotated[str | None, typer.Option(metavar="RUN", help="A name for the new run.")]
+ChangesOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated."),
+]
 
 app = typer.Typer()
 
@@ -59,43 +69,92 @@ def demo(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None
 @app.command()
 def train(
     dataset: DatasetArgument,
-    model: Annotated[str, typer.Option(metavar="M", help='See "eyecatch models".')] = "dicm",
-    name: Annotated[str | None, typer.Option(metavar="RUN", help="A name for the run.")] = None,
-    seed: Annotated[int, typer.Option(metavar="S", help="Decides all that is random.")] = 0,
-    changes: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated."),
+    model: Annotated[
+        str | None, typer.Option(metavar="M", help='See "eyecatch models". Default: dicm.')
     ] = None,
+    name: NameOption = None,
+    seed: Annotated[int, typer.Option(metavar="S", help="Decides all that is random.")] = 0,
+    changes: ChangesOption = None,
+    warm_start: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Go on from this run, on the rows appended since."),
+    ] = None,
+    ranks: RanksOption = None,
     threads: ThreadsOption = None,
+    timeout: TimeoutOption = TIMEOUT,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Train a model, and test its best weights."""
     settings = dict(map(_split_change, changes or []))
-    _report(
-        lambda: eyecatch.train(
-            dataset,
-            model,
-            name=name,
-            seed=seed,
-            settings=settings,
-            threads=threads,
-            workspace=workspace,
-        ),
-        as_json,
-        workspace,
+    verb = partial(
+        eyecatch.train,
+        dataset,
+        model,
+        name=name,
+        seed=seed,
+        settings=settings,
+        warm_start=warm_start,
     )
+    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
 
 
 @app.command()
 def resume(
     run: RunArgument,
+    ranks: RanksOption = None,
     threads: ThreadsOption = None,
+    timeout: TimeoutOption = TIMEOUT,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Go on from a run's last checkpoint."""
-    _report(lambda: eyecatch.resume(run, threads=threads, workspace=workspace), as_json, workspace)
+    """Go on from a run's last checkpoint, on any number of ranks."""
+    verb = partial(eyecatch.resume, run)
+    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
+
+
+@app.command()
+def refit(
+    run: RunArgument,
+    name: NameOption = None,
+    changes: ChangesOption = None,
+    ranks: RanksOption = None,
+    threads: ThreadsOption = None,
+    timeout: TimeoutOption = TIMEOUT,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Take a run on through its held-out, newest events: the model to serve."""
+    verb = partial(eyecatch.refit, run, name=name, settings=dict(map(_split_change, changes or [])))
+    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
+
+
+@app.command()
+def prune(
+    dataset: Annotated[str, typer.Argument(metavar="DATASET", help="A dataset's name.")],
+    keep: Annotated[int, typer.Option(metavar="N", help="The newest versions to leave alone.")] = 2,
+    weights: Annotated[
+        bool, typer.Option("--weights", help="Also drop the weights of the older versions' runs.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Remove a dataset's old versions and their runs' checkpoints. Results and curves stay."""
+    from eyecatch.cli.display import print_json, print_text, size
+
+    done = eyecatch.prune(dataset, keep=keep, weights=weights, dry_run=dry_run, workspace=workspace)
+    if as_json:
+        return print_json(done)
+    removed = {"": done.versions, "checkpoints of ": done.checkpoints, "weights of ": done.weights}
+    for what, names in removed.items():
+        if names:
+            print_text(f"{'Would remove' if dry_run else 'Removed'} {what}{', '.join(names)}.")
+    for version, runs in done.needed.items():
+        print_text(f"Kept {version}, which these runs need: {', '.join(runs)}.")
+    return print(
+        f"That frees {size(done.bytes)}." if any(removed.values()) else "Nothing to prune."
+    )
 
 
 @app.command()
@@ -120,17 +179,20 @@ def _split_change(change: str) -> tuple[str, str]:
     return key.strip(), value.strip()
 
 
-def _report(fit: "Callable[[], Result]", as_json: bool, workspace: Path | None) -> None:
+def _report(fit: "Callable[..., Result]", as_json: bool, workspace: Path | None) -> None:
     from eyecatch.cli.display import command, print_json, print_result, print_text
     from eyecatch.errors import Interrupted
     from eyecatch.progress import notify
 
     try:
-        result = fit()
+        result = fit(workspace=workspace)
     except Interrupted as stop:
         again = command("resume", stop.run, workspace=workspace)
-        notify(f"Stopped at step {stop.step:,}, with nothing lost. To go on: {again}")
+        if speaks():
+            notify(f"Stopped at step {stop.step:,}, with nothing lost. To go on: {again}")
         raise typer.Exit(INTERRUPTED) from None
+    if not speaks():
+        return None
     if as_json:
         return print_json(result)
     print_result(result.model_dump())

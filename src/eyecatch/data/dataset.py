@@ -91,7 +91,7 @@ class Dataset:
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
-        record = read_record(folder / RECORD)
+        record = read_record(folder / RECORD, since=2)
         spec = Spec.model_validate(record["spec"]).at(Path(record["base"]))
         summary = Summary.model_validate(record["summary"])
         featurizer = Featurizer.open(folder / "featurizer")

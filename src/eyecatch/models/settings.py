@@ -27,7 +27,7 @@ class TrainingSettings(Settings):
     max_steps: int | None = Field(None, ge=1)
     """The most steps, if training should end before its epochs do."""
     batch_size: int = Field(1024, ge=1)
-    """Rows a step."""
+    """Rows a step, over all ranks."""
     lr: float = Field(2e-3, gt=0)
     """Adam's learning rate, for all but the id tables."""
     table_lr: float = Field(0.5, gt=0)
@@ -42,6 +42,8 @@ class TrainingSettings(Settings):
     """Steps between validations. By default each epoch has one, and a long epoch up to eight."""
     checkpoint_seconds: float = Field(300, ge=0)
     """The longest time between checkpoints. There is also one at each validation."""
+    reset_tables: bool = False
+    """On a warm start, begin the id tables afresh and keep only the other weights."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Of training's products: `auto` is bf16 where the hardware has it. Scoring is always fp32."""
     device: str = "auto"

@@ -44,10 +44,17 @@ class Hiding:
 class Lookup:
     """Builds a model's inputs, in the same way for training, evaluation and prediction."""
 
-    def __init__(self, featurizer: Featurizer, model: Ranker, device: torch.device) -> None:
-        self.featurizer, self.modalities, self.device = featurizer, list(model.towers), device
+    def __init__(
+        self,
+        featurizer: Featurizer,
+        model: Ranker,
+        device: torch.device,
+        rank: int = 0,
+        ranks: int = 1,
+    ) -> None:
+        self.featurizer, self.device = featurizer, device
         sizes = {name: len(counts) for name, counts in table_counts(featurizer).items()}
-        self.layout = TableLayout(sizes, model.dim)
+        self.layout = TableLayout(sizes, model.dim, rank, ranks)
         starts, items = self.layout.starts, featurizer.items
         of_items = (
             [f"column.{column.name}" for column in items.categorical_columns] if items else []
@@ -64,13 +71,14 @@ class Lookup:
         of_items = self._item_rows(items) + self._item_starts
         of_fields = self._field_rows(batch) + self._field_starts
         if hiding:
-            # Counted by item and by row of the split, so that every rank would hide the same.
+            # Counted by item and by row of the split, so that every rank hides the same.
             # Even counters are the items', and odd ones the rows'.
             of_items = hiding.apply(of_items, self._item_starts, 2 * _cells(items, of_items))
             cells = _cells(batch.position.numpy(), of_fields)
             of_fields = hiding.apply(of_fields, self._field_starts, 2 * cells + 1)
         ids, (for_items, for_fields) = deduplicate(of_items.ravel(), of_fields.ravel())
-        vectors, device, dim = server.rows(ids), self.device, self.layout.width
+        vectors, outputs = server.fetch(ids, items)
+        device, dim = self.device, self.layout.width
         candidates, entries, others = (
             each.among(bucket(len(items))).to(device) for each in selections
         )
@@ -78,7 +86,7 @@ class Lookup:
             fields=for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
             numeric=torch.cat([batch.numeric, batch.missing], dim=1).to(device),
             items=_padded(for_items.to(device).take(vectors).view(*of_items.shape, dim).sum(1)),
-            outputs={name: _padded(server.embed(name, items)) for name in self.modalities},
+            outputs={name: _padded(each) for name, each in outputs.items()},
             candidates=candidates,
             history=Ragged.of(entries, batch.offsets.to(device)),
             rivals=others,

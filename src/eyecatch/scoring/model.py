@@ -9,15 +9,16 @@ from pathlib import Path
 import pyarrow as pa
 
 from eyecatch.auc import Scores
-from eyecatch.data import Dataset, open_dataset
+from eyecatch.data import Dataset
 from eyecatch.data.preparing.new_rows import NewRows
 from eyecatch.data.reading import Source
-from eyecatch.errors import EyecatchError
 from eyecatch.hardware import choose_device
 from eyecatch.models import parse_settings
 from eyecatch.progress import notify, progress_bar
+from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.evaluation import Evaluation, slice_rows
 from eyecatch.scoring.lookup import Lookup
+from eyecatch.scoring.origin import dataset_of
 from eyecatch.scoring.output import Written, check_output, with_scores, write_rows
 from eyecatch.scoring.scorer import Scorer, build_model
 from eyecatch.tracking import Run
@@ -38,16 +39,12 @@ class Model:
 
     @classmethod
     def load(cls, run: Run, workspace: Workspace, device: str = "auto") -> "Model":
-        record = run.record()
-        if not run.weights.exists():
-            raise EyecatchError(
-                f'the run "{record.name}" has no weights, because it was never validated.',
-                'Let it train for longer. "eyecatch resume" goes on with a run that stopped.',
-            )
-        dataset = open_dataset(record.dataset, workspace)
+        record = run.trained()
+        dataset = dataset_of(record, workspace)
         model = build_model(record.model, parse_settings(record.model, record.settings), dataset)
         lookup = Lookup(dataset.featurizer, model, choose_device(device))
-        return cls(record.name, dataset, Scorer.load(run.weights, model, lookup), workspace)
+        scorer = Scorer.load(run.weights, model, lookup, Exchange())
+        return cls(record.name, dataset, scorer, workspace)
 
     def __repr__(self) -> str:
         return f"Model(run={self.run!r}, dataset={self.dataset.ref!r})"
@@ -76,6 +73,7 @@ class Model:
         """Measure the model on labelled rows, overall and for each value of the column `by`."""
         with self._read(rows, labelled=True, keep=by) as new:
             _note_untimed(new)
+            self._note_trained_on(new)
             scores, measure = self._score(new), self.scorer.measure
             slices = {} if new.kept is None else slice_rows(new.kept, by or "")
             return Evaluation(
@@ -99,6 +97,15 @@ class Model:
             self.dataset.read(rows, labelled=labelled, keep=keep, scratch=scratch) as new,
         ):
             yield new
+
+    def _note_trained_on(self, new: NewRows) -> None:
+        if len(self.dataset.test):
+            return
+        if seen := int((new.split.rows["time"] <= self.dataset.end).sum()):
+            notify(
+                f"note: {seen:,} rows are from the time that this refit trained on, held-out rows "
+                "included, so these metrics are too hopeful. Evaluate it on later events."
+            )
 
     def _score(self, new: NewRows) -> Scores:
         with progress_bar("Scoring", len(new.split)) as bar:

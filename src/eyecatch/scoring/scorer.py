@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
+from torch import Tensor
 
 from eyecatch.ams import FrozenServer
 from eyecatch.auc import Scores
 from eyecatch.data import Dataset, RawFeatures, Split
 from eyecatch.models import TrainingSettings, model_class
 from eyecatch.models.ranker import Ranker, Schema
+from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.lookup import Lookup, table_counts
 from eyecatch.scoring.metrics import Metrics, measure
-from eyecatch.scoring.tensors import save_tensors, under_prefix, with_prefix
+from eyecatch.scoring.shards import Holdings, load_shards, save_shards, under_prefix, with_prefix
 
 ENTRIES_AT_ONCE = 100_000
 ROWS_AT_ONCE = 4096
@@ -49,30 +50,36 @@ class Scorer:
     server: FrozenServer
 
     @classmethod
-    def load(cls, path: Path, model: Ranker, lookup: Lookup) -> "Scorer":
-        """Fill `model` with the weights that `save` stored."""
-        weights = load_file(path, device=str(lookup.device))
-        model.to(lookup.device).load_state_dict(under_prefix("model.", weights))
-        vectors = lookup.layout.join(weights, "tables.")
-        return cls(model.eval(), lookup, FrozenServer(vectors, under_prefix("outputs.", weights)))
+    def load(cls, path: Path | None, model: Ranker, lookup: Lookup, exchange: Exchange) -> "Scorer":
+        """Fill `model` with the weights that `save` stored, from any number of ranks."""
+        weights, _ = load_shards(path, exchange)
+        model.to(device := lookup.device).load_state_dict(under_prefix("model.", weights))
+        vectors = lookup.layout.join(weights, "tables.").to(device)
+        outputs = {name: weights[f"outputs.{name}"].to(device) for name in model.towers}
+        return cls(model.eval(), lookup, FrozenServer(vectors, outputs, exchange))
 
-    def save(self, path: Path) -> None:
-        weights = (
-            with_prefix("model.", self.model.state_dict())
-            | with_prefix("outputs.", self.server.outputs)
-            | self.lookup.layout.split(self.server.vectors, "tables.")
-        )
-        save_tensors(path, weights)
+    def save(self, path: Path | None, tables: dict[str, Tensor]) -> None:
+        """Store the weights. `tables` is the server's state, which a warm start goes on from."""
+        divided = with_prefix("outputs.", self.server.outputs) | tables
+        held = Holdings(with_prefix("model.", self.model.state_dict()), divided)
+        save_shards(path, held, self.server.exchange)
 
     @torch.inference_mode()
     def score(self, split: Split, advance: Callable[[int], object] = lambda rows: None) -> Scores:
-        """Return each row's probability of a click, telling `advance` of each batch's rows."""
-        featurizer = self.lookup.featurizer
+        """Return each row's probability of a click, telling `advance` of each batch's rows.
+
+        Each rank scores the rows `rank::ranks`. The leader gets them all, and the others none.
+        """
+        featurizer, exchange = self.lookup.featurizer, self.server.exchange
+        rank, ranks = exchange.rank, exchange.ranks
         size = min(ROWS_AT_ONCE, ENTRIES_AT_ONCE // max(featurizer.history_length, 1))
-        logits = torch.empty(len(split), dtype=torch.float64)
-        for batch in split.batches(size, shuffle=False):
-            logits[batch.position] = self.model(self.lookup(batch, self.server)).cpu().double()
-            advance(len(batch))
+        logits = torch.empty(len(range(rank, len(split), ranks)))
+        for batch in split.batches(size * ranks, shuffle=False, rank=rank, ranks=ranks):
+            with exchange.counted_as("evaluation"):
+                inputs = self.lookup(batch, self.server)
+            logits[batch.position // ranks] = self.model(inputs).cpu()
+            advance(len(batch) * ranks)
+        logits = _interleave_at_leader(logits, exchange).double()
         # A log that kept a share of the non-clicks has its odds raised by the inverse.
         return logits.add_(math.log(featurizer.negative_rate)).sigmoid_().numpy()
 
@@ -94,3 +101,11 @@ class Scorer:
             cold,
             featurizer.negative_rate,
         )
+
+
+def _interleave_at_leader(values: Tensor, exchange: Exchange) -> Tensor:
+    parts = exchange.deal(values, [len(values)] + [0] * (exchange.ranks - 1), "evaluation")
+    whole = values.new_empty(sum(map(len, parts)))
+    for rank, part in enumerate(parts):
+        whole[rank :: exchange.ranks] = part
+    return whole

@@ -32,6 +32,16 @@ class RunRecord(BaseModel):
     settings: dict[str, Any]
     versions: dict[str, str]
     """Of Python and the libraries."""
+    warm_start: str | None = None
+    """The run whose weights this one began with."""
+    first_row: int = 0
+    """It trains on the training split from this row on: what that run hadn't seen."""
+    refit: bool = False
+    """Whether it took that run through the held-out rows. Its metrics are then that run's."""
+    pruned: bool = False
+    """Whether its checkpoint, and perhaps its weights, have been pruned."""
+    local_ranks: int = 1
+    """The ranks that it last trained on, or 1 if `torchrun` started them. A resume's default."""
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     state: Literal["running", "done", "interrupted", "failed", "died"] = "running"
     error: str | None = None
@@ -53,13 +63,21 @@ class Run:
 
     @property
     def weights(self) -> Path:
-        """The best weights so far."""
+        """The best weights so far: rank 0's shard, which names the others beside it."""
         return self.folder / "model.safetensors"
 
     @property
     def checkpoint(self) -> Path:
         """The latest state of an unfinished run."""
         return self.folder / "checkpoint.safetensors"
+
+    def drop(self, saved: Path) -> None:
+        """Remove `weights` or `checkpoint`, with all its shards."""
+        for path in [saved, *self.shards(saved)]:
+            path.unlink(missing_ok=True)
+
+    def shards(self, saved: Path) -> list[Path]:
+        return list(self.folder.glob(f"{saved.stem}.*"))
 
     def record(self) -> RunRecord:
         """Read the record. A run that is `running` with no process behind it has `died`."""
@@ -68,6 +86,18 @@ class Run:
             with suppress(Timeout), FileLock(self.folder / "lock", timeout=0):
                 return self._unattended()
         return record
+
+    def trained(self) -> RunRecord:
+        """Read the record of a run that must have weights."""
+        record = self.record()
+        if self.weights.exists():
+            return record
+        if record.pruned:
+            raise EyecatchError(f'the run "{record.name}" has been pruned.', "Use a newer run.")
+        raise EyecatchError(
+            f'the run "{record.name}" has no weights, because it was never validated.',
+            'Let it train for longer. "eyecatch resume" goes on with a run that stopped.',
+        )
 
     def update(self, **changes: Any) -> None:
         record = self._stored().model_copy(update=changes)

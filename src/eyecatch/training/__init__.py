@@ -1,6 +1,6 @@
 """The one training loop, the tasks that it runs, and its checkpoints."""
 
-from eyecatch.training.clicks import ClickTask, Result
+from eyecatch.training.clicks import ClickTask
 from eyecatch.training.loop import fit
 
-__all__ = ["ClickTask", "Result", "fit"]
+__all__ = ["ClickTask", "fit"]

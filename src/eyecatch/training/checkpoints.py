@@ -1,14 +1,13 @@
 """Where a run has got to, and saving that together with its tensors."""
 
-from collections.abc import Mapping
+from collections import Counter
 from pathlib import Path
 
 import torch
 from pydantic import BaseModel, ConfigDict
-from safetensors import safe_open
-from torch import Tensor
 
-from eyecatch.scoring.tensors import save_tensors
+from eyecatch.ranks.exchange import Exchange
+from eyecatch.scoring.shards import Holdings, load_shards, save_shards
 from eyecatch.training.task import Measures
 
 
@@ -29,18 +28,23 @@ class Position(BaseModel):
     best: Measures | None = None
     stale: int = 0
     """Validations since the best."""
+    counts: Counter[str] = Counter()
+    """What the task has counted, summed over the ranks."""
 
 
-def save_checkpoint(path: Path, position: Position, state: Mapping[str, Tensor]) -> None:
-    save_tensors(path, state, {"position": position.model_dump_json()})
+def save_checkpoint(
+    path: Path | None, position: Position, state: Holdings, exchange: Exchange
+) -> None:
+    """Store all ranks' state. Only the leader has a path."""
+    save_shards(path, state, exchange, position.model_dump(mode="json"))
 
 
 @torch.no_grad()
-def load_checkpoint(path: Path, state: Mapping[str, Tensor]) -> Position:
+def load_checkpoint(path: Path | None, state: Holdings, exchange: Exchange) -> Position:
     """Fill the tensors of `state`. With no checkpoint yet, the run starts from its beginning."""
-    if not path.exists():
+    if not exchange.announce(path and path.exists()):
         return Position()
-    with safe_open(path, "pt") as stored:
-        for name, tensor in state.items():
-            tensor.copy_(stored.get_tensor(name))
-        return Position.model_validate_json(stored.metadata()["position"])
+    stored, position = load_shards(path, exchange)
+    for name, tensor in (state.copied | state.divided).items():
+        tensor.copy_(stored[name])
+    return Position.model_validate(position)

@@ -1,79 +1,82 @@
 """The task of predicting clicks."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from eyecatch.ams import Exchange, TrainingServer
+from eyecatch.ams import TableLayout, TrainingServer
 from eyecatch.data import Dataset, Featurizer, Split
 from eyecatch.data.batch import Batch
-from eyecatch.hardware import choose_device, has_fast_bf16
+from eyecatch.hardware import choose_device, choose_rank_device, has_fast_bf16
 from eyecatch.hashing import key_of
 from eyecatch.models import TrainingSettings
+from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring import Metrics
 from eyecatch.scoring.lookup import NO_IDS, Hiding, Lookup, table_counts
 from eyecatch.scoring.scorer import Scorer, build_model, raw_features
+from eyecatch.scoring.shards import Holdings
+from eyecatch.tracking.traffic import Held, Traffic
 from eyecatch.training.optimiser import DenseOptimiser
 from eyecatch.training.task import Advance, Measures
 from eyecatch.training.taste import draw_rivals, taste_loss
 
 
-class Result(BaseModel):
-    """How a finished run did, with the weights that were best on validation."""
-
-    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
-
-    run: str
-    valid: Metrics
-    test: Metrics
-    best_step: int
-    steps: int
-    epochs: float
-    samples_per_second: float
-    """Over all training steps, with the loader and without validation or checkpoints."""
-
-
 class ClickTask:
     """Trains a ranker on a dataset's labels, by log loss."""
 
-    def __init__(self, dataset: Dataset, model: str, settings: TrainingSettings, seed: int) -> None:
-        self.dataset, self.settings, self.seed = dataset, settings, seed
-        self.rows: Mapping[str, int] = dataset.summary.rows
-        self.device = device = choose_device(settings.device)
+    def __init__(
+        self,
+        dataset: Dataset,
+        model: str,
+        settings: TrainingSettings,
+        seed: int,
+        exchange: Exchange,
+        first_row: int = 0,
+    ) -> None:
+        """Prepare to train on the training split's rows from `first_row` on."""
+        self.dataset, self.settings, self.seed, self.exchange = dataset, settings, seed, exchange
+        self.train = replace(dataset.train, rows=dataset.train.rows[first_row:])
+        self.rows: Mapping[str, int] = dataset.summary.rows | {"train": len(self.train)}
+        if exchange.ranks > 1:
+            self.device = device = choose_rank_device(settings.device, exchange.local_rank)
+        else:
+            self.device = device = choose_device(settings.device)
         automatic = settings.precision == "auto" and has_fast_bf16(device)
         self.bf16 = automatic or settings.precision == "bf16"
         self.model = build_model(model, settings, dataset, seed).to(device)
         self.optimiser = DenseOptimiser(self.model, settings.lr, settings.averaging)
-        self.lookup = Lookup(dataset.featurizer, self.model, device)
-        self.exchange = Exchange()
+        self.lookup = Lookup(dataset.featurizer, self.model, device, exchange.rank, exchange.ranks)
         self.server = TrainingServer(
             self.lookup.layout,
             self.model.towers,
             raw_features(dataset),
-            self.exchange,
+            exchange,
             seed=seed,
             device=device,
         )
-        dataset.train.preload()
-        self._chances = _hiding_chances(dataset.featurizer, settings)
-        self._validated: Scorer
+        self.train.preload()
+        self._chances = _hiding_chances(dataset.featurizer, self.lookup.layout, settings)
+        self._frozen: Scorer
 
     def batches(self, epoch: int, start: int) -> Iterable[Batch]:
-        size = self.settings.batch_size
-        return self.dataset.train.batches(size, seed=self.seed, epoch=epoch, start=start)
+        size, rank, ranks = self.settings.batch_size, self.exchange.rank, self.exchange.ranks
+        return self.train.batches(
+            size, seed=self.seed, epoch=epoch, start=start, rank=rank, ranks=ranks
+        )
 
     def learn(self, batch: Batch, step: int) -> Tensor:
         settings, model = self.settings, self.model
         hiding = Hiding(key_of(self.seed, "hiding", step), self._chances)
         rivals = NO_IDS
         if model.taste_weight:
-            rivals = draw_rivals(self.dataset.train, key_of(self.seed, "rivals", step))
+            rivals = draw_rivals(self.train, key_of(self.seed, "rivals", step))
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             inputs = self.lookup(batch, self.server, hiding, rivals)
             logits = model(inputs)
@@ -83,15 +86,20 @@ class ClickTask:
             total = total + model.taste_weight * taste_loss(outputs, inputs, batch)
         # The loss is a sum, so a row counts the same in a short last batch, or on any rank.
         total.backward()
-        self.exchange.sum_gradients(self.optimiser.parameters)
-        self.optimiser.step(step)
         self.server.update(settings.table_lr)
-        return clicks.detach() / len(batch)
+        gradients = self.optimiser.take_gradients()
+        # A bf16 product's gradient has been rounded to bf16 already.
+        self.exchange.sum_gradients(gradients, torch.bfloat16 if self.bf16 else torch.float32)
+        self.optimiser.step(step, gradients)
+        self.server.counts.update(rows=len(batch), uses=len(batch) + len(batch.history))
+        return clicks.detach()
+
+    def freeze(self) -> None:
+        average = self.optimiser.average
+        self._frozen = Scorer(average, self.lookup, self.server.freeze(average.towers))
 
     def validate(self, advance: Advance) -> Measures:
-        average = self.optimiser.average
-        self._validated = Scorer(average, self.lookup, self.server.freeze(average.towers))
-        return _evaluate(self._validated, self.dataset.valid, advance)
+        return self._evaluate(self._frozen, self.dataset.valid, advance)
 
     def merit(self, measures: Measures) -> tuple[float, ...]:
         # Log loss decides where AUC is level or undefined.
@@ -102,27 +110,55 @@ class ClickTask:
         auc = "undefined" if measures["auc"] is None else f"{measures['auc']:.4f}"
         return f"AUC {auc}   log loss {measures['logloss']:.4f}"
 
-    def save(self, path: Path) -> None:
-        self._validated.save(path)
+    def save(self, path: Path | None) -> None:
+        self._frozen.save(path, self.server.state())
 
-    def test(self, path: Path, advance: Advance) -> Measures:
-        scorer = Scorer.load(path, self.optimiser.average, self.lookup)
-        return _evaluate(scorer, self.dataset.test, advance)
+    def test(self, path: Path | None, advance: Advance) -> Measures:
+        scorer = Scorer.load(path, self.optimiser.average, self.lookup, self.exchange)
+        return self._evaluate(scorer, self.dataset.test, advance)
 
-    def state(self) -> dict[str, Tensor]:
-        return self.optimiser.state() | self.server.state()
+    def state(self) -> Holdings:
+        return Holdings(self.optimiser.state(), self.server.state())
+
+    def take_counts(self) -> dict[str, int]:
+        counts = {f"sent {kind}": size for kind, size in self.exchange.sent.items()}
+        counts |= self.server.counts
+        self.exchange.sent.clear()
+        self.server.counts.clear()
+        return counts
+
+    def report(self, counts: Mapping[str, int]) -> dict[str, Any]:
+        server, train = self.server, self.dataset.train
+        held = Held(
+            raw_features=sum(features.nbytes for features in server.raw.values()),
+            tables=sum(rows.nbytes for rows in server.state().values()),
+        )
+        traffic = Traffic.of(
+            counts,
+            [Held(**each) for each in self.exchange.gather(held.model_dump())],
+            rows=len(train),
+            row_bytes=train.rows.nbytes + train.histories.items.nbytes,
+            raw_bytes=sum(features.item_bytes for features in server.raw.values()),
+        )
+        return {"traffic": traffic.model_dump()}
+
+    def _evaluate(self, scorer: Scorer, split: Split, advance: Advance) -> Measures:
+        scores = scorer.score(split, advance)
+        metrics = scorer.measure(split, scores).model_dump() if self.exchange.leads else None
+        measures: Measures = self.exchange.announce(metrics)
+        return measures
 
 
-def _evaluate(scorer: Scorer, split: Split, advance: Advance) -> Measures:
-    return scorer.measure(split, scorer.score(split, advance)).model_dump()
-
-
-def _hiding_chances(featurizer: Featurizer, settings: TrainingSettings) -> NDArray[np.float32]:
+def _hiding_chances(
+    featurizer: Featurizer, layout: TableLayout, settings: TrainingSettings
+) -> NDArray[np.float32]:
     """Return how likely a step is to hide each id.
 
     Rare ids are hidden most: they are the ones that the model would otherwise learn by heart,
     and the most like those that it will meet as unknown.
     """
-    counts = np.concatenate(list(table_counts(featurizer).values()), dtype=np.float32)
-    chances: NDArray[np.float32] = settings.rare_rows / (settings.rare_rows + counts.clip(min=1))
+    counts = np.ones(layout.rows, np.float32)
+    for name, table in table_counts(featurizer).items():
+        counts[layout.starts[name] :][: len(table)] = table.clip(min=1)
+    chances: NDArray[np.float32] = settings.rare_rows / (settings.rare_rows + counts)
     return chances

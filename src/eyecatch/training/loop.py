@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from eyecatch.errors import EyecatchError, Interrupted
+from eyecatch.interrupts import deferred_signals
 from eyecatch.models import TrainingSettings
 from eyecatch.progress import Bar, notify, progress_bar
 from eyecatch.tracking import Run
 from eyecatch.training.checkpoints import load_checkpoint, save_checkpoint
-from eyecatch.training.process import deferred_signals, reused_memory, using_threads
+from eyecatch.training.process import reused_memory, using_threads
 from eyecatch.training.task import Task
 
 LOG_EVERY = 10
@@ -23,32 +24,45 @@ PATIENT_STEPS = 100
 
 
 def fit(
-    task: Task[Any], settings: TrainingSettings, run: Run, threads: int | None
+    task: Task[Any], settings: TrainingSettings, run: Run | None, threads: int | None
 ) -> dict[str, Any]:
-    """Train a claimed run, from its checkpoint if it has one, and record how that ends."""
+    """Train a claimed run, from its checkpoint if it has one, and record how that ends.
+
+    Every rank calls this, and only the leader has the run.
+    """
+    record = run.update if run else lambda **changes: None
     with deferred_signals() as stop, using_threads(threads), reused_memory():
         try:
             result = _Loop(task, settings, run, stop).train()
         except KeyboardInterrupt:
-            run.update(state="interrupted")
+            record(state="interrupted")
             raise
         except Exception as error:
-            run.update(state="failed", error=str(error))
+            record(state="failed", error=str(error))
             raise
-        run.update(state="done", result=result)
-        run.checkpoint.unlink(missing_ok=True)
-        return result
+        if run:
+            result = run.record().result | result
+            run.update(state="done", result=result)
+            run.drop(run.checkpoint)
+        return dict(task.exchange.announce(result))
 
 
 class _Loop:
-    def __init__(self, task: Task[Any], settings: TrainingSettings, run: Run, stop: Event) -> None:
+    """Every rank takes the same turns, since each turn follows from what they all know."""
+
+    def __init__(
+        self, task: Task[Any], settings: TrainingSettings, run: Run | None, stop: Event
+    ) -> None:
         self.task, self.settings, self.run, self.stop = task, settings, run, stop
-        self.at = load_checkpoint(run.checkpoint, task.state())
-        record = run.record()
-        resumes = [self.at.step] if self.at.step or run.curves.metrics() else []
-        run.update(state="running", error=None, resumed_at=record.resumed_at + resumes)
-        run.curves.rewind(self.at.step)
-        self.name = record.name
+        self.exchange = task.exchange
+        self.weights = run.weights if run else None
+        self.checkpoint = run.checkpoint if run else None
+        self.at = load_checkpoint(self.checkpoint, task.state(), self.exchange)
+        if run:
+            resumes = [self.at.step] if self.at.step or run.curves.metrics() else []
+            run.update(state="running", error=None, resumed_at=run.record().resumed_at + resumes)
+            run.curves.rewind(self.at.step)
+        self.name = self.exchange.announce(run and run.record().name)
         self.epoch_steps = math.ceil(task.rows["train"] / settings.batch_size)
         most = settings.epochs * self.epoch_steps
         self.last_step = min(most, settings.max_steps or most)
@@ -57,22 +71,24 @@ class _Loop:
         self.losses: list[Tensor] = []
 
     def train(self) -> dict[str, Any]:
-        at = self.at
+        at, task = self.at, self.task
         while not self._finished():
             self._train_epoch()
-        with progress_bar("Testing", self.task.rows["test"]) as bar:
-            test = self.task.test(self.run.weights, bar.advance)
-        return {
-            "valid": at.best,
-            "test": test,
+        result: dict[str, Any] = {}
+        if task.rows["test"]:
+            with progress_bar("Testing", task.rows["test"]) as bar:
+                result = {"valid": at.best, "test": task.test(self.weights, bar.advance)}
+        self._collect_counts()
+        return result | {
             "best_step": at.best_step,
             "steps": at.step,
             "epochs": at.step / self.epoch_steps,
             "samples_per_second": at.samples / at.seconds,
+            **task.report(at.counts),
         }
 
     def _train_epoch(self) -> None:
-        at = self.at
+        at, size = self.at, self.settings.batch_size
         if self._validation_due():
             self._validate()
             return
@@ -80,19 +96,20 @@ class _Loop:
         with progress_bar(f"Epoch {epoch + 1}", self.epoch_steps) as bar:
             bar.advance(done)
             clock = time.perf_counter()
-            for batch in self.task.batches(epoch, done * self.settings.batch_size):
-                self.losses.append(self.task.learn(batch, at.step))
-                at.step, at.samples = at.step + 1, at.samples + len(batch)
+            for batch in self.task.batches(epoch, done * size):
+                rows = min(size, self.task.rows["train"] - at.step % self.epoch_steps * size)
+                self.losses.append(self.task.learn(batch, at.step) / rows)
+                at.step, at.samples = at.step + 1, at.samples + rows
                 bar.advance()
                 due = self._validation_due()
-                if due or at.step % LOG_EVERY == 0:
+                if logged := due or at.step % LOG_EVERY == 0:
                     bar.describe(f"Epoch {epoch + 1}, loss {self._log_loss():.4f}")
                 at.seconds += time.perf_counter() - clock
                 if due:
                     return
-                self._stop_if_asked()
-                if time.monotonic() - self.saved >= self.settings.checkpoint_seconds:
-                    self._checkpoint()
+                # Asking the other ranks at every step would cost them all a wait.
+                if logged or self.exchange.ranks == 1:
+                    self._pause_if_due()
                 clock = time.perf_counter()
 
     def _finished(self) -> bool:
@@ -105,65 +122,89 @@ class _Loop:
         step, steps, every = self.at.step, self.epoch_steps, self.settings.validate_every
         if step == self.at.validated_step:
             return False
-        if step == self.last_step:
-            return True
+        if step == self.last_step or not self.task.rows["valid"]:
+            return step == self.last_step
         if every:
             return step % every == 0
         parts = min(math.ceil(steps / LONG_EPOCH), MOST_VALIDATIONS)
         return step * parts // steps > (step - 1) * parts // steps
 
     def _validate(self) -> None:
-        at = self.at
-        with progress_bar("Validating", self.task.rows["valid"]) as bar:
-            metrics = self.task.validate(lambda rows: self._advance(bar, rows))
+        at, task = self.at, self.task
+        task.freeze()
+        if not task.rows["valid"]:
+            # With nothing to choose by, the last weights are kept, if they pass as a checkpoint.
+            self._checkpoint()
+            task.save(self.weights)
+            at.validated_step = at.best_step = at.step
+            return
+        with progress_bar("Validating", task.rows["valid"]) as bar:
+            metrics = task.validate(lambda rows: self._advance(bar, rows))
         points = {name: value for name, value in metrics.items() if isinstance(value, float)}
-        if any(map(math.isnan, points.values())):
-            raise self._diverged(at.step)
+        self._require_finite(all(map(math.isfinite, points.values())), at.step)
         for name, value in points.items():
-            self.run.curves.log(f"valid/{name}", at.step, value)
+            self._log(f"valid/{name}", value)
         at.validated_step, at.stale = at.step, at.stale + 1
-        if at.best is None or self.task.merit(metrics) > self.task.merit(at.best):
+        if at.best is None or task.merit(metrics) > task.merit(at.best):
             at.best, at.best_step, at.stale = metrics, at.step, 0
-            self.task.save(self.run.weights)
-            self.run.update(result={"valid": metrics, "best_step": at.step})
+            task.save(self.weights)
+            if self.run:
+                self.run.update(result={"valid": metrics, "best_step": at.step})
         self._checkpoint()
-        line = f"epoch {at.step / self.epoch_steps:5.2f}   valid {self.task.describe(metrics)}"
+        line = f"epoch {at.step / self.epoch_steps:5.2f}   valid {task.describe(metrics)}"
         notify(line if at.stale else f"{line}   best")
 
     def _advance(self, bar: Bar, rows: int) -> None:
         bar.advance(rows)
-        self._stop_if_asked()
+        self._pause_if_due()
+
+    def _log(self, metric: str, value: float) -> None:
+        if self.run:
+            self.run.curves.log(metric, self.at.step, value)
 
     def _collect_losses(self) -> None:
-        first = self.at.step - len(self.losses) + 1
-        for step, loss in enumerate(self.losses, first):
-            if not math.isfinite(value := float(loss)):
-                raise self._diverged(step)
-            self.at.losses.append(value)
+        if not self.losses:
+            return
+        losses = self.exchange.collect(torch.stack(self.losses).cpu()).sum(0).tolist()
+        for step, loss in enumerate(losses, self.at.step - len(losses) + 1):
+            self._require_finite(math.isfinite(loss), step)
+        self.at.losses += losses
         self.losses.clear()
+
+    def _collect_counts(self) -> None:
+        for counts in self.exchange.gather(self.task.take_counts()):
+            self.at.counts.update(counts)
 
     def _log_loss(self) -> float:
         self._collect_losses()
         mean = sum(self.at.losses) / len(self.at.losses)
-        self.run.curves.log("train/loss", self.at.step, mean)
+        self._log("train/loss", mean)
         self.at.losses.clear()
         return mean
 
     def _checkpoint(self) -> None:
         self._collect_losses()
+        self._collect_counts()
         state = self.task.state()
-        if not torch.stack([tensor.sum() for tensor in state.values()]).isfinite().all():
-            raise self._diverged(self.at.step)
-        save_checkpoint(self.run.checkpoint, self.at, state)
+        sums = torch.stack([tensor.sum() for tensor in (state.copied | state.divided).values()])
+        (diverged,) = self.exchange.anyone(not sums.isfinite().all())
+        self._require_finite(not diverged, self.at.step)
+        save_checkpoint(self.checkpoint, self.at, state, self.exchange)
         self.saved = time.monotonic()
 
-    def _stop_if_asked(self) -> None:
-        if self.stop.is_set():
+    def _pause_if_due(self) -> None:
+        """Save a checkpoint if any rank finds it time, and stop if any was asked to."""
+        late = time.monotonic() - self.saved >= self.settings.checkpoint_seconds
+        stop, late = self.exchange.anyone(self.stop.is_set(), late)
+        if stop or late:
             self._checkpoint()
+        if stop:
             raise Interrupted(self.name, self.at.step)
 
-    def _diverged(self, step: int) -> EyecatchError:
-        return EyecatchError(
-            f'the run "{self.name}" failed at step {step}: its loss or weights are not finite.',
-            "Train again with a lower lr and table_lr. What the run had saved is intact.",
-        )
+    def _require_finite(self, finite: bool, step: int) -> None:
+        """The leader speaks for all, and its failure ends the others."""
+        if not finite and self.run:
+            raise EyecatchError(
+                f'the run "{self.name}" failed at step {step}: its loss or weights are not finite.',
+                "Train again with a lower lr and table_lr. What the run had saved is intact.",
+            )

@@ -1,39 +1,54 @@
 """Updates for the weights that every rank has a copy of."""
 
 import copy
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from eyecatch.models.ranker import Ranker
-from eyecatch.scoring.tensors import with_prefix
+from eyecatch.scoring.shards import with_prefix
 
 AVERAGE_EVERY = 4
 WARM_UP = 9
+ADAM: dict[str, Any] = {
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0.0,
+    "amsgrad": False,
+    "maximize": False,
+    "fused": True,
+}
 
 
 class DenseOptimiser:
     """Adam, and a moving average of the weights, which scores better than any single step."""
 
     def __init__(self, model: Ranker, lr: float, decay: float) -> None:
-        self.model, self.decay = model, decay
-        self.parameters = list(model.parameters())
+        self.model, self.lr, self.decay = model, lr, decay
+        self.parameters: list[Tensor] = list(model.parameters())
         self.average = copy.deepcopy(model).requires_grad_(False).eval()
         self._averaged = list(self.average.parameters())
-        self._adam = torch.optim.Adam(self.parameters, lr, fused=True)
+        self._moments: dict[str, Any] = {
+            "exp_avgs": [torch.zeros_like(each) for each in self.parameters],
+            "exp_avg_sqs": [torch.zeros_like(each) for each in self.parameters],
+            "state_steps": [each.new_zeros(()) for each in self.parameters],
+        }
+
+    def take_gradients(self) -> list[Tensor]:
+        """Return each parameter's gradient, and clear it."""
+        gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in self.parameters]
         for parameter in self.parameters:
-            # Adam would only make these at its first step, too late for a resume to fill them.
-            self._adam.state[parameter] = {
-                "step": parameter.new_zeros(()),
-                "exp_avg": torch.zeros_like(parameter),
-                "exp_avg_sq": torch.zeros_like(parameter),
-            }
+            parameter.grad = None
+        return gradients
 
     @torch.no_grad()
-    def step(self, step: int) -> None:
-        """Apply the gradients of step number `step`, counted from 0, and clear them."""
-        self._adam.step()
-        self._adam.zero_grad()
+    def step(self, step: int, gradients: list[Tensor]) -> None:
+        """Apply the gradients of step number `step`, counted from 0."""
+        # The class `Adam` would import the compiler, which takes most of a second.
+        adam(self.parameters, gradients, max_exp_avg_sqs=[], lr=self.lr, **self._moments, **ADAM)
         # Early weights are poor, so the average starts with a short memory.
         decay = min(self.decay, step / (step + WARM_UP))
         every = AVERAGE_EVERY if decay > 0.9 else 1
@@ -44,6 +59,7 @@ class DenseOptimiser:
     def state(self) -> dict[str, Tensor]:
         state = with_prefix("model.", self.model.state_dict())
         state |= with_prefix("average.", self.average.state_dict())
-        for name, parameter in self.model.named_parameters():
-            state |= with_prefix(f"adam.{name}.", self._adam.state[parameter])
+        names = [name for name, _ in self.model.named_parameters()]
+        for kind, tensors in self._moments.items():
+            state |= with_prefix(f"adam.{kind}.", dict(zip(names, tensors, strict=True)))
         return state

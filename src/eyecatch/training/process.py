@@ -1,38 +1,13 @@
-"""What training borrows from its process, and gives back: signals, threads and the allocator."""
+"""What training borrows from its process, and gives back: threads and the allocator."""
 
 import ctypes
 import platform
-import signal
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_MMAP_MAX = -1, -3, -4
-
-
-@contextmanager
-def deferred_signals() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into an event. A second one acts as it usually does."""
-    stop = threading.Event()
-    main = threading.current_thread() is threading.main_thread()
-    before = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM)} if main else {}
-
-    def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-    def defer(*_: object) -> None:
-        stop.set()
-        restore()
-
-    for number in before:
-        signal.signal(number, defer)
-    try:
-        yield stop
-    finally:
-        restore()
 
 
 @contextmanager

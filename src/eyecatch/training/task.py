@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
+
+from eyecatch.ranks.exchange import Exchange
+from eyecatch.scoring.shards import Holdings
 
 BatchT = TypeVar("BatchT", bound=Sized)
 Advance = Callable[[int], object]
@@ -13,19 +16,26 @@ Measures = dict[str, float | int | None]
 
 
 class Task(Protocol[BatchT]):
-    """A model, its data, its loss and its metrics."""
+    """A model, its data, its loss and its metrics, as one rank has them.
 
+    All ranks make the same calls in the same order. Only the leader is given paths.
+    """
+
+    exchange: Exchange
     rows: Mapping[str, int]
-    """The sizes of the splits `train`, `valid` and `test`."""
+    """The sizes of the splits `train`, `valid` and `test`. A refit has only the first."""
 
     def batches(self, epoch: int, start: int) -> Iterable[BatchT]:
-        """Return an epoch's batches, from the row at position `start` of its order."""
+        """Return this rank's part of each batch, from the row at position `start` of an epoch."""
 
     def learn(self, batch: BatchT, step: int) -> Tensor:
-        """Update the weights, and return the batch's mean loss."""
+        """Update the weights, and return the sum of this rank's rows' losses."""
+
+    def freeze(self) -> None:
+        """Take the present weights as those to validate and to save."""
 
     def validate(self, advance: Advance) -> Measures:
-        """Measure the present weights."""
+        """Measure them."""
 
     def merit(self, measures: Measures) -> tuple[float, ...]:
         """Rank a validation. Higher is better."""
@@ -33,11 +43,17 @@ class Task(Protocol[BatchT]):
     def describe(self, measures: Measures) -> str:
         """Put a validation in a line."""
 
-    def save(self, path: Path) -> None:
-        """Store the weights that `validate` has just measured."""
+    def save(self, path: Path | None) -> None:
+        """Store the weights that were just frozen."""
 
-    def test(self, path: Path, advance: Advance) -> Measures:
+    def test(self, path: Path | None, advance: Advance) -> Measures:
         """Measure the weights that `save` stored."""
 
-    def state(self) -> dict[str, Tensor]:
+    def state(self) -> Holdings:
         """Return the live tensors that a checkpoint saves, and that a resume writes into."""
+
+    def take_counts(self) -> dict[str, int]:
+        """Return what this rank has counted since it was last asked."""
+
+    def report(self, counts: Mapping[str, int]) -> dict[str, Any]:
+        """Return what the run's result should say of all ranks' counts."""

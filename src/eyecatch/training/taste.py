@@ -16,7 +16,7 @@ RIVALS = 256
 def draw_rivals(train: Split, key: int) -> NDArray[np.int64]:
     """Return the items of random training rows, so that an item competes as often as it is shown.
 
-    They come from the whole split, not from the batch, so that every rank would draw the same.
+    They come from the whole split, not from the batch, so that every rank draws the same.
     """
     positions = random_bits(key, np.arange(RIVALS)) % len(train)
     return np.asarray(train.rows)["item"][positions].astype(np.int64)

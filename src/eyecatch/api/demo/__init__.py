@@ -6,9 +6,8 @@ from pydantic import BaseModel
 
 from eyecatch.api.datasets import add_dataset
 from eyecatch.api.demo.shop import write_shop
-from eyecatch.api.training import train
+from eyecatch.api.training import Result, train
 from eyecatch.progress import notify
-from eyecatch.training import Result
 from eyecatch.workspace import Folder, Workspace, publish
 
 

@@ -1,0 +1,121 @@
+"""From what a user asked for to the record of a run. It needs no torch, and changes no run."""
+
+import platform
+from importlib.metadata import version
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from eyecatch import data, tracking
+from eyecatch.errors import EyecatchError
+from eyecatch.models import parse_settings
+from eyecatch.scoring.origin import dataset_of
+from eyecatch.tracking import RunRecord
+from eyecatch.workspace import Workspace
+
+LIBRARIES = ("eyecatch", "torch", "numpy", "duckdb")
+NOT_INHERITED = ("max_steps", "reset_tables")
+REFIT_EPOCHS = 1
+
+
+class Request(BaseModel):
+    """A command as it was given, which must be the same on every rank."""
+
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    command: Literal["train", "resume", "refit"]
+    dataset: str = ""
+    model: str | None = None
+    name: str | None = None
+    seed: int = 0
+    settings: dict[str, Any] = {}
+    run: str | None = None
+    """To resume, to refit or to warm-start from."""
+
+
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+
+
+def plan(request: Request, home: Workspace) -> RunRecord:
+    """Return the record of the run to resume, or of a new one, whose name may yet get a number."""
+    if request.command == "resume":
+        return resumable(tracking.open_run(request.run or "", home).record())
+    parent = None if request.run is None else tracking.open_run(request.run, home).trained()
+    if parent and request.command == "refit":
+        return _plan_refit(request, parent)
+    dataset = data.open_dataset(request.dataset, home)
+    model, first_row = request.model or (parent.model if parent else "dicm"), 0
+    if parent:
+        if model != parent.model:
+            raise EyecatchError(
+                f'the run "{parent.name}" is a {parent.model} model, so it can\'t start {model}.',
+                "Leave out --model, or train without --warm-start.",
+            )
+        # With no new rows, the run goes through the old ones again.
+        first_row = dataset.unseen_from(dataset_of(parent, home)) % len(dataset.train)
+    return RunRecord(
+        name=f"{dataset.name}-{model}" if request.name is None else request.name,
+        model=model,
+        dataset=dataset.ref,
+        seed=request.seed,
+        settings=_settings(model, parent, request.settings),
+        versions=library_versions(),
+        warm_start=request.run,
+        first_row=first_row,
+    )
+
+
+def resumable(record: RunRecord) -> RunRecord:
+    """Return a record if its run can go on."""
+    if record.state == "done":
+        raise EyecatchError(
+            f'the run "{record.name}" is done, so there is nothing to resume.',
+            f'See how it did with "eyecatch runs show {record.name}", or train a new one.',
+        )
+    if record.pruned:
+        raise EyecatchError(f'the run "{record.name}" has been pruned.', "Train a new one.")
+    return record
+
+
+def earlier_attempt(request: Request, planned: RunRecord, home: Workspace) -> RunRecord | None:
+    """Find the newest unfinished run that the same request began."""
+    same = {"model", "dataset", "seed", "settings", "warm_start", "refit", "pruned"}
+    same |= set() if request.name is None else {"name"}
+    for record in reversed(tracking.list_runs(home)):
+        unfinished = record.state not in ("done", "running")
+        if unfinished and record.model_dump(include=same) == planned.model_dump(include=same):
+            return record
+    return None
+
+
+def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
+    if parent.refit:
+        raise EyecatchError(
+            f'the run "{parent.name}" is a refit, and has seen its held-out rows already.',
+            f'Append new events, and warm-start from "{parent.warm_start}".',
+        )
+    if parent.state != "done":
+        raise EyecatchError(
+            f'the run "{parent.name}" isn\'t done, so it has no test metrics to pass on.',
+            'Let it finish first. "eyecatch resume" goes on with a run that stopped.',
+        )
+    measured = {split: parent.result[split] for split in ("valid", "test")}
+    return RunRecord(
+        name=f"{parent.name}-refit" if request.name is None else request.name,
+        model=parent.model,
+        dataset=parent.dataset,
+        seed=parent.seed,
+        settings=_settings(parent.model, parent, {"epochs": REFIT_EPOCHS} | request.settings),
+        versions=library_versions(),
+        warm_start=parent.name,
+        refit=True,
+        result=measured | {"measured_on": parent.name},
+    )
+
+
+def _settings(model: str, parent: RunRecord | None, changes: dict[str, Any]) -> dict[str, Any]:
+    inherited = (
+        {k: v for k, v in parent.settings.items() if k not in NOT_INHERITED} if parent else {}
+    )
+    return parse_settings(model, inherited | changes).model_dump(mode="json")
