@@ -29,7 +29,15 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
         record = RunRecord(**exchange.announce(planned and planned.model_dump(mode="json")))
         settings, dataset = parse_settings(record.model, record.settings), dataset_of(record, home)
         _require_agreement({f"the contents of {dataset.ref}": dataset.fingerprint[:12]}, exchange)
-        task = ClickTask(dataset, record.model, settings, record.seed, exchange, record.first_row)
+        task = ClickTask(
+            dataset,
+            record.model,
+            settings,
+            record.seed,
+            exchange,
+            first_row=record.first_row,
+            warm=record.warm_start is not None,
+        )
         _require_agreement({"the device": task.device.type}, exchange)
         if record.warm_start and not exchange.announce(run and run.checkpoint.exists()):
             _start_warm(task, record, home)

@@ -38,9 +38,11 @@ class ClickTask:
         settings: TrainingSettings,
         seed: int,
         exchange: Exchange,
+        *,
         first_row: int = 0,
+        warm: bool = False,
     ) -> None:
-        """Prepare to train on the training split's rows from `first_row` on."""
+        """Prepare to train on the training split's rows from `first_row` on, maybe `warm`."""
         self.dataset, self.settings, self.seed, self.exchange = dataset, settings, seed, exchange
         self.train = replace(dataset.train, rows=dataset.train.rows[first_row:])
         self.rows: Mapping[str, int] = dataset.summary.rows | {"train": len(self.train)}
@@ -51,7 +53,10 @@ class ClickTask:
         automatic = settings.precision == "auto" and has_fast_bf16(device)
         self.bf16 = automatic or settings.precision == "bf16"
         self.model = build_model(model, settings, dataset, seed).to(device)
-        self.optimiser = DenseOptimiser(self.model, settings.lr, settings.averaging)
+        trained = warm and not settings.reset_tables
+        self.optimiser = DenseOptimiser(
+            self.model, settings.lr, settings.averaging, trained=trained
+        )
         self.lookup = Lookup(dataset.featurizer, self.model, device, exchange.rank, exchange.ranks)
         self.server = TrainingServer(
             self.lookup.layout,

@@ -11,7 +11,8 @@ from eyecatch.models.ranker import Ranker
 from eyecatch.scoring.shards import with_prefix
 
 AVERAGE_EVERY = 4
-WARM_UP = 9
+SHORT_MEMORY = 9
+RISING_STEPS = 20
 ADAM: dict[str, Any] = {
     "beta1": 0.9,
     "beta2": 0.999,
@@ -26,8 +27,9 @@ ADAM: dict[str, Any] = {
 class DenseOptimiser:
     """Adam, and a moving average of the weights, which scores better than any single step."""
 
-    def __init__(self, model: Ranker, lr: float, decay: float) -> None:
-        self.model, self.lr, self.decay = model, lr, decay
+    def __init__(self, model: Ranker, lr: float, decay: float, *, trained: bool) -> None:
+        """`trained` says that the first weights are good ones, which must not be thrown off."""
+        self.model, self.lr, self.decay, self.trained = model, lr, decay, trained
         self.parameters: list[Tensor] = list(model.parameters())
         self.average = copy.deepcopy(model).requires_grad_(False).eval()
         self._averaged = list(self.average.parameters())
@@ -47,10 +49,12 @@ class DenseOptimiser:
     @torch.no_grad()
     def step(self, step: int, gradients: list[Tensor]) -> None:
         """Apply the gradients of step number `step`, counted from 0."""
+        # Until Adam has measured the gradients, it moves every weight by the full rate.
+        lr = self.lr * min((step + 1) / RISING_STEPS, 1) if self.trained else self.lr
         # The class `Adam` would import the compiler, which takes most of a second.
-        adam(self.parameters, gradients, max_exp_avg_sqs=[], lr=self.lr, **self._moments, **ADAM)
-        # Early weights are poor, so the average starts with a short memory.
-        decay = min(self.decay, step / (step + WARM_UP))
+        adam(self.parameters, gradients, max_exp_avg_sqs=[], lr=lr, **self._moments, **ADAM)
+        # A new model's first weights are poor, so its average starts with a short memory.
+        decay = self.decay if self.trained else min(self.decay, step / (step + SHORT_MEMORY))
         every = AVERAGE_EVERY if decay > 0.9 else 1
         if step % every == 0:
             for averaged, parameter in zip(self._averaged, self.parameters, strict=True):
