@@ -10,7 +10,7 @@ from workloads import WORKSPACE
 
 import eyecatch
 
-STEPS = 150
+STEPS = 200
 
 
 def train(dataset: str, ranks: int) -> dict:

@@ -38,6 +38,7 @@ class OwnFeatures:
             self._parts = [
                 torch.from_numpy(bits).view(torch.bfloat16) for _, bits in features.parts
             ]
+        self._buffer = self._parts[0][:0]
         held = np.flatnonzero(self.places >= 0)
         self.item_bytes = self.width * torch.bfloat16.itemsize
         self.nbytes = len(held) * self.item_bytes
@@ -59,13 +60,13 @@ class OwnFeatures:
         """Read the features of the rank's `owned`-th items, of those that have any.
 
         Return `[found + spare, width]` in the order that they are stored, and `[found]`: which of
-        `owned` each one is.
+        `owned` each one is. The first holds only until the next call.
         """
         places = self.places[owned]
         pairs = np.sort(places << 32 | np.arange(len(places)))
         pairs = pairs[pairs.searchsorted(0) :]
         places, which = pairs >> 32, pairs & 0xFFFFFFFF
-        raw = self._parts[0].new_empty(bucket(len(places), BUCKET_BITS), self.width)
+        raw = self._room(bucket(len(places), BUCKET_BITS))
         raw[len(places) :] = 0
         starts = list(accumulate(map(len, self._parts), initial=0))
         bounds = places.searchsorted(starts)
@@ -73,6 +74,16 @@ class OwnFeatures:
             rows = torch.from_numpy(places[low:high] - start).to(part.device)
             torch.index_select(part, 0, rows, out=raw[low:high])
         return raw, which
+
+    def _room(self, rows: int) -> Tensor:
+        """Lend a step's largest tensor. Made anew for each size, it would fragment the heap."""
+        if self._parts[0].is_cuda:
+            return self._parts[0].new_empty(rows, self.width)
+        if len(self._buffer) < rows:
+            # Unlike torch, NumPy asks the kernel for huge pages.
+            room = np.empty((rows + rows // 4, self.width), np.int16)
+            self._buffer = torch.from_numpy(room).view(torch.bfloat16)
+        return self._buffer[:rows]
 
     def _move(self, stretches: tuple[Tensor, ...], rows: int) -> None:
         moved = torch.empty(rows, self.width, dtype=torch.bfloat16, device=self.device)

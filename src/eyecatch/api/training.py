@@ -1,6 +1,5 @@
 """Starting and resuming runs, in this process or on several ranks."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,7 +11,7 @@ from eyecatch.api.planning import Request, plan
 from eyecatch.data import Dataset
 from eyecatch.errors import EyecatchError
 from eyecatch.ranks import TIMEOUT, torchrun_ranks
-from eyecatch.ranks.launcher import Brief, launch
+from eyecatch.ranks.launcher import Brief, launch, threads_for
 from eyecatch.scoring import Metrics
 from eyecatch.tracking.traffic import Traffic
 from eyecatch.workspace import Folder, Workspace
@@ -123,7 +122,7 @@ def _carry_out(
     _check_ranks(ranks, given, timeout)
     ranks = 1 if given else ranks or 1
     if ranks > 1:
-        threads = threads or max(_cores() // ranks, 1)
+        threads = threads or threads_for(ranks)
     order = {
         "request": request.model_dump(mode="json"),
         "workspace": str(home.root),
@@ -133,7 +132,13 @@ def _carry_out(
     if ranks > 1:
         # A mistake is found here in an instant, before any rank has loaded torch.
         plan(request, home)
-        brief = Brief(work="eyecatch.api.rank:work", argument=order, ranks=ranks, timeout=timeout)
+        brief = Brief(
+            work="eyecatch.api.rank:work",
+            argument=order,
+            ranks=ranks,
+            threads=threads or 1,
+            timeout=timeout,
+        )
         with home.scratch() as scratch:
             return Result(**launch(brief, scratch))
     # Imported here because a process that only starts ranks does without torch.
@@ -158,7 +163,3 @@ def _check_ranks(ranks: int | None, given: int | None, timeout: float) -> None:
             f"the timeout {timeout:g} is out of range.",
             f"Use {SHORTEST_TIMEOUT} to {LONGEST_TIMEOUT:,} seconds.",
         )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+import psutil
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.errors import Interrupted, RankFailure
@@ -32,6 +33,8 @@ class Brief(BaseModel):
     """A function of `argument` and an `Exchange`, as `module:name`."""
     argument: Any
     ranks: int
+    threads: int = 1
+    """That each will compute on."""
     timeout: float
     """The seconds for which a rank may give no sign of life."""
 
@@ -48,6 +51,12 @@ def outcome_path(folder: Path, rank: int) -> Path:
     return folder / f"{rank}.json"
 
 
+def threads_for(ranks: int) -> int:
+    """Divide the cores. Like torch, this counts a core with two hardware threads once."""
+    usable = len(_usable_cpus())
+    return max(min(usable, psutil.cpu_count(logical=False) or usable) // ranks, 1)
+
+
 def launch(brief: Brief, folder: Path) -> Any:
     """Return rank 0's result, or raise what ended the ranks. They meet in the empty `folder`."""
     processes: list[Process] = []
@@ -55,6 +64,7 @@ def launch(brief: Brief, folder: Path) -> Any:
         try:
             for rank in range(brief.ranks):
                 processes.append(_start(folder, rank))
+                _pin(processes[-1], rank, brief)
                 _tell(processes[-1], brief.model_dump_json())
             death = _supervise(processes, folder, stop)
         finally:
@@ -87,6 +97,19 @@ def _start(folder: Path, rank: int) -> Process:
     # In a session of its own, a rank gets a Ctrl-C once, from here. When its input closes, it ends.
     return subprocess.Popen(
         command, stdin=subprocess.PIPE, bufsize=0, env=environment, start_new_session=True
+    )
+
+
+def _pin(process: Process, rank: int, brief: Brief) -> None:
+    """Where the ranks fill the machine, keep each with its cores, and so with their caches."""
+    cpus = _usable_cpus()
+    if sys.platform == "linux" and len(cpus) == brief.ranks * brief.threads:
+        os.sched_setaffinity(process.pid, cpus[rank * brief.threads :][: brief.threads])
+
+
+def _usable_cpus() -> list[int]:
+    return sorted(
+        os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1)
     )
 
 
