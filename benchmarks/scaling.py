@@ -10,7 +10,7 @@ from workloads import WORKSPACE
 
 import eyecatch
 
-STEPS = 200
+STEPS = 400
 
 
 def train(dataset: str, ranks: int) -> dict:

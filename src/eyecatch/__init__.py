@@ -6,7 +6,7 @@ Each verb is imported when it is first used, so that importing this package is i
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from eyecatch.errors import EyecatchError, Interrupted
+from eyecatch.errors import EyecatchError, Interrupted, RankFailure
 
 if TYPE_CHECKING:
     from eyecatch.api.datasets import (
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "EyecatchError",
     "Interrupted",
+    "RankFailure",
     "add_dataset",
     "append_dataset",
     "compare_runs",

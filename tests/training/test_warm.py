@@ -1,14 +1,19 @@
 """Daily updates: warm starts and refits."""
 
+import re
 import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from typer.testing import CliRunner
 
 import eyecatch
 from eyecatch import EyecatchError
+from eyecatch.cli import app
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.shards import load_shards
 
@@ -145,3 +150,35 @@ def test_pruning_keeps_what_runs_need_until_told_and_never_the_newest_weights(da
         eyecatch.open_dataset("demo@1")
     assert len(eyecatch.open_run("monday").curves.read("valid/auc"))
     assert eyecatch.refit("tuesday").steps
+
+
+def test_the_manuals_nightly_script_is_safe_to_repeat(days, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "scaling.md").read_text()
+    (script,) = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    eyecatch.remove_dataset("demo@2")
+    eyecatch.train("demo", name="demo-v1", settings={"epochs": 1})
+    days[2].to_csv(events := tmp_path / "day.csv", index=False)
+    monkeypatch.setattr(sys, "argv", ["", "demo", str(events), str(days[0].parent / "photos")])
+    exec(script, {})
+    runs = eyecatch.list_runs()
+    assert [(run.name, run.warm_start, run.state) for run in runs[2:]] == [
+        ("demo-v2", "demo-v1", "done"),
+        ("demo-v2-served", "demo-v2", "done"),
+    ]
+    exec(script, {})
+    assert eyecatch.list_runs() == runs
+
+
+def test_the_command_line_says_whose_metrics_a_refit_shows():
+    def printed(*words):
+        done = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert done.exit_code == 0
+        return done.stdout
+
+    assert 'those of "monday"' in printed("refit", "monday", "--name", "served")
+    assert 'those of "monday"' in printed("runs", "show", "served")
+    for words in (["list"], ["compare", "monday", "served"]):
+        assert "A refit shows the metrics of" in printed("runs", *words)
+    assert "Kept demo@1, which these runs need: monday, served." in printed(
+        "prune", "demo", "--keep", "1"
+    )
