@@ -1,8 +1,10 @@
-"""Ctrl-C and SIGTERM, put off until the work can stop with nothing lost."""
+"""Ctrl-C and SIGTERM, put off until the work can stop with nothing lost, and Ctrl-Z."""
 
+import os
 import signal
+import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -28,3 +30,24 @@ def deferred_signals() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def pausing_together(children: Sequence[subprocess.Popen[bytes]]) -> Iterator[None]:
+    """Have Ctrl-Z also pause children that the terminal doesn't reach, until this one goes on."""
+
+    def pause(*_: object) -> None:
+        for child in children:
+            child.send_signal(signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        for child in children:
+            child.send_signal(signal.SIGCONT)
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTSTP, pause)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTSTP, before)

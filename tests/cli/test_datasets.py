@@ -27,7 +27,7 @@ def test_a_day_is_appended_once_and_shared_all_without_torch(shop, shop_files, t
     assert first["rows"] == {"train": 24_240, "valid": 30, "test": 30}
     again, said = run(*append)
     assert (again["version"], again["appended"]) == (2, False)
-    assert "already has every event of day.csv, so nothing changed. Give --images again" in said
+    assert "day.csv has no event that demo@2 lacks, so nothing changed. Give --images again" in said
 
     shared, _ = run("share", "demo", tmp_path / "machine", "--nnodes", 2, "--node-rank", 1)
     total = 300 * shop.images.width * 2

@@ -19,7 +19,7 @@ def run_on_ranks(tmp_path, monkeypatch):
     return run
 
 
-def test_dense_weights_move_and_stay_identical_on_all_ranks(shop, run_on_ranks):
+def test_dense_weights_move_and_stay_identical_on_ranks_of_unlike_machines(shop, run_on_ranks):
     first, *others = run_on_ranks("train_towers", 3)
     assert len(set(first)) == 5
     assert others == [first, first]

@@ -6,6 +6,7 @@ import time
 import torch
 
 import eyecatch
+import eyecatch.training.clicks
 from eyecatch.models import parse_settings
 from eyecatch.ranks import watch
 from eyecatch.training import ClickTask
@@ -20,6 +21,8 @@ def hang(_, exchange):
 
 def train_towers(_, exchange):
     torch.set_num_threads(1)
+    # Rank 1 is on an older machine.
+    eyecatch.training.clicks.has_fast_bf16 = lambda device: exchange.rank != 1
     settings = parse_settings("dicm", {"batch_size": 100, "device": "cpu"})
     task = ClickTask(eyecatch.open_dataset("demo"), "dicm", settings, 0, exchange)
     digests = []

@@ -18,6 +18,14 @@ from eyecatch.data import Spec
 SETTINGS = {"max_steps": 120, "validate_every": 60, "checkpoint_seconds": 0.5, "device": "cpu"}
 TIMEOUT = 4
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
+SCRIPT = """
+import os, sys, eyecatch
+os.environ["EYECATCH_WORKSPACE"] = sys.argv[2]
+first = eyecatch.train("fashion", settings={"max_steps": 2}).run
+if os.environ["TORCHELASTIC_RESTART_COUNT"] == "0":
+    sys.exit(1)
+print(first, eyecatch.refit(first, name="served", settings={"max_steps": 2}).run)
+"""
 
 
 @dataclass
@@ -128,6 +136,17 @@ def test_torchrun_restarts_a_killed_rank_and_the_run_ends_as_an_unbroken_one(
     assert trainer.outcome("big", hosts[0].workspace) == unbroken
     assert unbroken[0]["test"]["cold_auc"] > 0.55
     assert eyecatch.list_runs(workspace=hosts[1].workspace) == []
+
+
+def test_a_restarted_script_goes_on_after_the_runs_that_it_had_finished(hosts, trainer, tmp_path):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+    statuses, printed, errors = finish(
+        [trainer.spawn(host.torchrun([script], 1)) for host in hosts]
+    )
+    assert statuses == [0, 0], errors
+    assert printed == ("fashion-dicm-1 served\n",) * 2
+    runs = eyecatch.list_runs(workspace=hosts[0].workspace)
+    assert [run.name for run in runs] == ["fashion-dicm-1", "served"]
 
 
 def test_a_cut_link_ends_both_hosts_and_the_run_resumes(hosts, trainer, unbroken):

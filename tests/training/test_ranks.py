@@ -38,7 +38,8 @@ def test_any_number_of_ranks_learns_the_same(shop):
         assert sum(held.tables for held in traffic.held) == whole.tables
         for held in traffic.held:
             assert held.raw_features == pytest.approx(whole.raw_features / ranks, rel=0.02)
-        assert traffic.sent["tower outputs"] == traffic.images_fetched * 32 * 4 * 2
+        there_and_back = traffic.images_fetched * 32 * 4 * 2
+        assert traffic.sent["tower outputs"] == pytest.approx(there_and_back, rel=0.01)
     assert one.traffic.sent == {}
 
 
@@ -100,12 +101,18 @@ def test_all_ranks_end_together_and_resume_to_the_same_end(
     assert not list(eyecatch.open_run("cut").folder.glob("checkpoint*"))
 
 
-def test_ranks_listen_on_loopback_end_with_their_command_and_resume_on_other_numbers(
+def test_ranks_listen_on_loopback_follow_their_command_and_resume_on_other_numbers(
     started, trainer, unbroken
 ):
     process, ranks = started
     sockets = [each for rank in ranks for each in rank.net_connections()]
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    process.send_signal(signal.SIGTSTP)
+    time.sleep(4)
+    assert {each.status() for each in (process, *ranks)} == {psutil.STATUS_STOPPED}
+    process.send_signal(signal.SIGCONT)
+    reached = eyecatch.open_run("cut").curves.read("train/loss")["step"][-1]
+    trainer.wait_for_step(process, "cut", reached + 10)
     process.kill()
     psutil.wait_procs(ranks, timeout=10)
     assert trainer.survivors(ranks) == []

@@ -92,8 +92,9 @@ def test_a_refit_learns_the_held_out_rows_and_reports_the_metrics_from_before(da
     assert capsys.readouterr().err.count("too hopeful") == 1
 
     tuesday = eyecatch.train("demo", warm_start="served", settings=STILL)
-    first_row = eyecatch.open_run(tuesday.run).record().first_row
-    assert first_row == sum(old.summary.rows.values())
+    record = eyecatch.open_run(tuesday.run).record()
+    assert record.first_row == sum(old.summary.rows.values())
+    assert record.settings["epochs"] > 1
     np.testing.assert_allclose(
         eyecatch.load_model(tuesday.run).score(held_out),
         eyecatch.load_model("served").score(held_out),
@@ -118,6 +119,7 @@ def test_what_cannot_go_on_from_a_run_is_refused(add_log):
         "is a dicm model": lambda: eyecatch.train("demo", "din", warm_start="monday"),
         "demo@1": lambda: eyecatch.train("log", warm_start="monday"),
         "refit": lambda: eyecatch.train("demo@1", warm_start="served"),
+        "forget all ids": lambda: eyecatch.refit("monday", settings={"reset_tables": True}),
         "is a refit": lambda: eyecatch.refit("served"),
         'Did you mean "monday"': lambda: eyecatch.refit("mondy"),
     }.items():
@@ -128,14 +130,16 @@ def test_what_cannot_go_on_from_a_run_is_refused(add_log):
 
 def test_pruning_keeps_what_runs_need_until_told_and_never_the_newest_weights(days):
     scores = eyecatch.load_model("monday").score(days[2])
+    eyecatch.train("demo@1", "din", name="trial", settings=STILL)
     eyecatch.open_run("monday").checkpoint.write_bytes(b"left over")
     done = eyecatch.prune("demo", keep=1, weights=True)
     assert (done.versions, done.checkpoints, done.needed) == (
         [],
         ["monday"],
-        {"demo@1": ["monday"]},
+        {"demo@1": ["monday", "trial"]},
     )
 
+    eyecatch.remove_run("trial")
     eyecatch.train("demo", name="tuesday", warm_start="monday", settings=STILL)
     assert eyecatch.prune("demo", keep=1).bytes == 0
     assert eyecatch.prune("demo", keep=2, weights=True).bytes == 0
@@ -165,6 +169,8 @@ def test_the_manuals_nightly_script_is_safe_to_repeat(days, tmp_path, monkeypatc
         ("demo-v2", "demo-v1", "done"),
         ("demo-v2-served", "demo-v2", "done"),
     ]
+    exec(script, {})
+    days[2][:0].to_csv(events, index=False)
     exec(script, {})
     assert eyecatch.list_runs() == runs
 

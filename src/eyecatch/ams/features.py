@@ -24,6 +24,7 @@ class OwnFeatures:
 
     def __init__(self, features: RawFeatures, rank: int, ranks: int, device: torch.device) -> None:
         self.width, self.device = features.width, device
+        self.present = np.asarray(features.present)
         self.places = features.places(rank, ranks)
         if lacking := np.count_nonzero(features.present[rank::ranks] & (self.places < 0)):
             raise EyecatchError(
@@ -48,13 +49,17 @@ class OwnFeatures:
             and self.nbytes < DEVICE_SHARE * torch.cuda.mem_get_info(device)[0]
         ):
             self._move(stretches, len(held))
-        elif self.nbytes < PRELOADED_SHARE * machine_memory():
+        elif sum(part.nbytes for part in self._parts) < PRELOADED_SHARE * machine_memory():
             # Reading in order is quicker than faulting pages in at random.
             for stretch in stretches:
                 self.gather(stretch.numpy())
 
     def __len__(self) -> int:
         return len(self.places)
+
+    def count(self, items: NDArray[np.int64]) -> int:
+        """Count the catalogue indices that have raw features, on whichever rank."""
+        return int(np.count_nonzero(self.present.take(items)))
 
     def gather(self, owned: NDArray[np.int64]) -> tuple[Tensor, NDArray[np.int64]]:
         """Read the features of the rank's `owned`-th items, of those that have any.

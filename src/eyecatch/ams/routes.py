@@ -24,12 +24,10 @@ class Route:
 
     asked: dict[str, Ids]
     """Of this rank's own, the distinct numbers that any worker wants."""
-    remote: dict[str, int]
-    """How many of the ids that this rank wants are another's."""
 
     def __init__(self, exchange: Exchange, wanted: Mapping[str, Ids]) -> None:
         """Send a worker's sorted, distinct ids to their owners."""
-        self.exchange, self.asked, self.remote = exchange, dict(wanted), dict.fromkeys(wanted, 0)
+        self.exchange, self.asked = exchange, dict(wanted)
         if (ranks := exchange.ranks) == 1:
             return
         owners = {kind: (ids % ranks).astype(np.int16) for kind, ids in wanted.items()}
@@ -43,7 +41,6 @@ class Route:
             # NumPy sorts 16-bit integers by radix.
             order = np.argsort(owners[kind], kind="stable")
             self._orders[kind] = torch.from_numpy(order)
-            self.remote[kind] = len(ids) - self._counts[kind][exchange.rank]
             numbers = torch.from_numpy((ids[order] // ranks).astype(np.int32))
             parcels.append(Parcel(numbers, self._counts[kind], self._expected[kind], "ids"))
         self._requests: dict[str, Selection] = {}

@@ -84,9 +84,10 @@ class TrainingServer:
         """Lend vectors for one step, which `update` ends."""
         route = _route(self.exchange, ids, items, self.raw)
         served = {ROWS: _take(self.vectors, route.asked[ROWS])}
+        remote = items[items % self.exchange.ranks != self.exchange.rank]
         for name, tower in self.towers.items():
             served[name], embedded = self._run_tower(tower, name, route.asked[name])
-            self.counts.update(embedded=embedded, fetched=route.remote[name])
+            self.counts.update(embedded=embedded, fetched=self.raw[name].count(remote))
         received = route.answer({kind: each.detach() for kind, each in served.items()})
         self._loan = _Loan(route, served, {k: v.requires_grad_() for k, v in received.items()})
         return received.pop(ROWS), received

@@ -64,7 +64,11 @@ def list_datasets(*, workspace: Folder = None) -> list[Dataset]:
 def remove_dataset(name: str, *, workspace: Folder = None) -> None:
     """Remove every version of `shop`, or only `shop@3`, unless a run needs it."""
     home = Workspace.locate(workspace)
-    runs = tracking.list_runs(home)
+    runs = [
+        run
+        for run in tracking.list_runs(home)
+        if not run.pruned or tracking.open_run(run.name, home).weights.exists()
+    ]
     if needing := [run.name for run in runs if name in (run.dataset, run.dataset.split("@")[0])]:
         raise EyecatchError(
             f'the dataset "{name}" is needed by these runs: {", ".join(needing)}.',

@@ -1,6 +1,7 @@
 """From what a user asked for to the record of a run. It needs no torch, and changes no run."""
 
 import platform
+import re
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -78,13 +79,16 @@ def resumable(record: RunRecord) -> RunRecord:
     return record
 
 
-def earlier_attempt(request: Request, planned: RunRecord, home: Workspace) -> RunRecord | None:
-    """Find the newest unfinished run that the same request began."""
+def earlier_attempt(
+    request: Request, planned: RunRecord, home: Workspace, *, finished_too: bool
+) -> RunRecord | None:
+    """Find the newest run that the same request began, and that nobody is training."""
     same = {"model", "dataset", "seed", "settings", "warm_start", "refit", "pruned"}
-    same |= set() if request.name is None else {"name"}
+    name = re.escape(planned.name) + (r"-\d+" if request.name is None else "")
     for record in reversed(tracking.list_runs(home)):
-        unfinished = record.state not in ("done", "running")
-        if unfinished and record.model_dump(include=same) == planned.model_dump(include=same):
+        alike = record.model_dump(include=same) == planned.model_dump(include=same)
+        fits = record.state != "running" and (finished_too or record.state != "done")
+        if alike and fits and re.fullmatch(name, record.name):
             return record
     return None
 
@@ -100,13 +104,19 @@ def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
             f'the run "{parent.name}" isn\'t done, so it has no test metrics to pass on.',
             'Let it finish first. "eyecatch resume" goes on with a run that stopped.',
         )
+    settings = _settings(parent.model, parent, {"epochs": REFIT_EPOCHS} | request.settings)
+    if settings["reset_tables"]:
+        raise EyecatchError(
+            "with reset_tables, a refit would forget all ids but those of the held-out rows.",
+            "Leave it out.",
+        )
     measured = {split: parent.result[split] for split in ("valid", "test")}
     return RunRecord(
         name=f"{parent.name}-refit" if request.name is None else request.name,
         model=parent.model,
         dataset=parent.dataset,
         seed=parent.seed,
-        settings=_settings(parent.model, parent, {"epochs": REFIT_EPOCHS} | request.settings),
+        settings=settings,
         versions=library_versions(),
         warm_start=parent.name,
         refit=True,
@@ -115,7 +125,7 @@ def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
 
 
 def _settings(model: str, parent: RunRecord | None, changes: dict[str, Any]) -> dict[str, Any]:
-    inherited = (
-        {k: v for k, v in parent.settings.items() if k not in NOT_INHERITED} if parent else {}
-    )
+    # A refit's number of epochs was for its one pass.
+    own = (*NOT_INHERITED, "epochs") if parent and parent.refit else NOT_INHERITED
+    inherited = {k: v for k, v in parent.settings.items() if k not in own} if parent else {}
     return parse_settings(model, inherited | changes).model_dump(mode="json")

@@ -40,7 +40,7 @@ def prune(
     """Remove all but a dataset's `keep` newest versions, and the checkpoints of runs on them.
 
     A version stays while a run on it is training or has weights. With `weights`, those go too,
-    but for the newest finished run's and refit's, and those that an unfinished run starts from.
+    but for each model's newest run and refit, and those that a refit or an unfinished run rests on.
     """
     home = Workspace.locate(workspace)
     if keep < 1 or "@" in dataset:
@@ -67,11 +67,14 @@ def prune(
 
 def _spared(records: list[RunRecord], old: Iterable[str]) -> set[str]:
     """Name the runs that tomorrow's update or today's serving may rest on, however old."""
-    newest = {record.refit: record.name for record in records if record.state == "done"}
+    done = [record for record in records if record.state == "done"]
+    done.sort(key=lambda record: int(record.dataset.partition("@")[2]))
+    newest = {(record.model, record.refit): record for record in done}.values()
     going = [
         r for r in records if r.state == "running" or (r.state != "done" and r.dataset not in old)
     ]
-    return {*newest.values(), *(record.warm_start or "" for record in going)}
+    children = going + [record for record in newest if record.refit]
+    return {record.name for record in newest} | {record.warm_start or "" for record in children}
 
 
 def _prune_run(run: Run, record: RunRecord, done: Pruned, spare: bool, dry_run: bool) -> list[int]:

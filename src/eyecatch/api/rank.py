@@ -11,7 +11,7 @@ from eyecatch.api.planning import Request, earlier_attempt, library_versions, pl
 from eyecatch.errors import EyecatchError
 from eyecatch.models import parse_settings
 from eyecatch.progress import notify
-from eyecatch.ranks import torchrun_ranks
+from eyecatch.ranks import restarted, torchrun_ranks
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import Run, RunRecord
@@ -27,6 +27,8 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
     with ExitStack() as claim:
         planned, run = _find_run(request, home, claim) if exchange.leads else (None, None)
         record = RunRecord(**exchange.announce(planned and planned.model_dump(mode="json")))
+        if record.state == "done":
+            return {"run": record.name, **record.result}
         settings, dataset = parse_settings(record.model, record.settings), dataset_of(record, home)
         _require_agreement({f"the contents of {dataset.ref}": dataset.fingerprint[:12]}, exchange)
         task = ClickTask(
@@ -58,8 +60,13 @@ def _find_run(request: Request, home: Workspace, claim: ExitStack) -> tuple[RunR
     record = plan(request, home)
     if request.command != "resume":
         # torchrun restarts a command as it was, which must then go on and not begin again.
-        if not (earlier := earlier_attempt(request, record, home) if torchrun_ranks() else None):
-            return record, None
+        earlier = (
+            earlier_attempt(request, record, home, finished_too=restarted())
+            if torchrun_ranks()
+            else None
+        )
+        if not earlier or earlier.state == "done":
+            return earlier or record, None
         notify(f'Resuming the unfinished run "{earlier.name}".')
         record = earlier
     run = tracking.open_run(record.name, home)

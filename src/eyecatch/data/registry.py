@@ -49,7 +49,7 @@ def append_dataset(
         try:
             return _store(Inputs.onto(newest, events, tables, images), workspace)
         except AlreadyStoredError as files:
-            warning = f"{newest.ref} already has every event of {files}, so nothing changed."
+            warning = f"{files} has no event that {newest.ref} lacks, so nothing changed."
             if unused := [f"--{role}s" for role in tables] + ["--images"] * bool(images):
                 warning += f" Give {' and '.join(unused)} again with new events, to be applied."
             match = newest.summary.images

@@ -15,6 +15,11 @@ def torchrun_ranks() -> int | None:
     return int(os.environ["WORLD_SIZE"]) if named else None
 
 
+def restarted() -> bool:
+    """Whether `torchrun` has run this command before, and is now trying it again."""
+    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
+
+
 def speaks() -> bool:
     """Whether this process is the one that prints results."""
     return not torchrun_ranks() or int(os.environ["RANK"]) == 0

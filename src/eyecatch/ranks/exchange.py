@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -42,6 +43,8 @@ class Exchange:
     """Among the ranks of this machine."""
     sent: Counter[str] = field(default_factory=Counter)
     """Bytes that went to other ranks, by kind."""
+    limit: timedelta | None = None
+    """On a call, for the transport itself."""
     calls: int = 0
     waiting_since: float | None = None
     """When the present call began, by the monotonic clock."""
@@ -161,11 +164,14 @@ class Exchange:
         with self._waiting():
             group = self._nccl if rows.is_cuda else None
             dist.all_to_all_single(received, rows, expected, counts, group)
+            if rows.is_cuda:
+                # NCCL only queues the call. A wait must be where the watch can see it.
+                torch.cuda.current_stream().synchronize()
         return received
 
     @cached_property
     def _nccl(self) -> Any:
-        return dist.new_group(backend="nccl")
+        return dist.new_group(backend="nccl", timeout=self.limit)
 
     @contextmanager
     def _waiting(self, *, together: bool = True) -> Iterator[None]:

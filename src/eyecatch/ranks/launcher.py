@@ -14,7 +14,7 @@ import psutil
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.errors import Interrupted, RankFailure
-from eyecatch.interrupts import deferred_signals
+from eyecatch.interrupts import deferred_signals, pausing_together
 from eyecatch.progress import stderr
 from eyecatch.ranks.failure import Failure
 
@@ -60,7 +60,7 @@ def threads_for(ranks: int) -> int:
 def launch(brief: Brief, folder: Path) -> Any:
     """Return rank 0's result, or raise what ended the ranks. They meet in the empty `folder`."""
     processes: list[Process] = []
-    with deferred_signals() as stop:
+    with deferred_signals() as stop, pausing_together(processes):
         try:
             for rank in range(brief.ranks):
                 processes.append(_start(folder, rank))
@@ -94,9 +94,10 @@ def _start(folder: Path, rank: int) -> Process:
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     command = [sys.executable, "-P", "-m", "eyecatch.ranks.member", str(folder), str(rank)]
-    # In a session of its own, a rank gets a Ctrl-C once, from here. When its input closes, it ends.
+    # In a group of its own, a rank gets a Ctrl-C once, from here. If this process dies, a rank
+    # ends because its input closes, and a stopped one because the kernel hangs up on its group.
     return subprocess.Popen(
-        command, stdin=subprocess.PIPE, bufsize=0, env=environment, start_new_session=True
+        command, stdin=subprocess.PIPE, bufsize=0, env=environment, process_group=0
     )
 
 

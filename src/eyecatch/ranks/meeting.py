@@ -42,7 +42,7 @@ def meet(store: Store, rank: int, ranks: int, patience: float) -> Store:
 
 
 def choose_interface(address: str) -> None:
-    """Have gloo listen on the interface that leads to `address`, unless the user chose one.
+    """Listen on the interface that leads to `address`, unless the user chose one.
 
     Left to itself, gloo goes by the host's name, which many systems resolve to loopback.
     """
@@ -54,6 +54,7 @@ def choose_interface(address: str) -> None:
     for interface, addresses in psutil.net_if_addrs().items():
         if own in (each.address for each in addresses):
             os.environ.setdefault("GLOO_SOCKET_IFNAME", interface)
+            os.environ.setdefault("NCCL_SOCKET_IFNAME", interface)
 
 
 def name_ranks(ranks: list[int]) -> str:
@@ -70,5 +71,5 @@ def _polls(seconds: float) -> Iterator[None]:
 def _absent(ranks: list[int], patience: float) -> RankFailure:
     return RankFailure(
         f"{name_ranks(ranks)} didn't start within {patience:g} s.",
-        "Run the same command on every machine.",
+        "Check that each can start, and that all have the same command.",
     )

@@ -19,6 +19,7 @@ from eyecatch.errors import EyecatchError, Interrupted, RankFailure
 from eyecatch.progress import print_error, stderr
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.ranks.failure import Failure
+from eyecatch.ranks.fuse import Fuse
 from eyecatch.ranks.launcher import Brief, Outcome, outcome_path
 from eyecatch.ranks.meeting import choose_interface, meet
 from eyecatch.ranks.watch import BEAT_SECONDS, PATIENCE, Watch
@@ -47,7 +48,7 @@ def serve_torchrun(work: Work, argument: Any, timeout: float) -> Any:
         store, _, _ = next(dist.rendezvous("env://", timeout=timedelta(seconds=PATIENCE * timeout)))
         return store
 
-    return _serve(work, argument, Watch(exchange, timeout, leave), open_store)
+    return _serve(work, argument, Watch(exchange, timeout, leave, Fuse().light), open_store)
 
 
 def serve_launcher(folder: Path, rank: int) -> None:
@@ -86,7 +87,7 @@ def _serve(work: Work, argument: Any, watch: Watch, open_store: Callable[[], dis
         store = meet(open_store(), exchange.rank, exchange.ranks, patience)
         watch.start(store)
         # The watch knows better who is to blame, so gloo's own limit is only the last resort.
-        limit = timedelta(seconds=2 * patience)
+        exchange.limit = limit = timedelta(seconds=2 * patience)
         with _polite_threads():
             dist.init_process_group(
                 "gloo", store=store, rank=exchange.rank, world_size=exchange.ranks, timeout=limit

@@ -11,7 +11,6 @@ from torch.distributed import Store
 
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.ranks.failure import Failure
-from eyecatch.ranks.fuse import Fuse
 from eyecatch.ranks.meeting import name_ranks
 
 BEAT_SECONDS = 0.5
@@ -26,18 +25,28 @@ class Watch:
     """Each rank writes a heartbeat into the store and reads the others'.
 
     A rank that waits for another can't be interrupted, so a failure ends the process from a
-    thread: `leave` is given the failure, and must not return.
+    thread: `leave` is given the failure, and must not return. A rank with no launcher to kill it
+    when it freezes has a fuse.
     """
 
     def __init__(
-        self, exchange: Exchange, timeout: float, leave: Callable[[Failure], NoReturn]
+        self,
+        exchange: Exchange,
+        timeout: float,
+        leave: Callable[[Failure], NoReturn],
+        light_fuse: Callable[[float], None] = lambda seconds: None,
     ) -> None:
         self.exchange, self.timeout, self.leave = exchange, timeout, leave
         self._store: Store | None = None
-        self._fuse, self._ending, self._closed = Fuse(), threading.Lock(), threading.Event()
-        self._fuse.light(PATIENCE * timeout + FUSE_SECONDS)
+        self._light_fuse, self._ending, self._closed = (
+            light_fuse,
+            threading.Lock(),
+            threading.Event(),
+        )
+        self._light_fuse(PATIENCE * timeout + FUSE_SECONDS)
         self._beats: dict[int, str] = {}
         self._heard: dict[int, float] = {}
+        self._awake_since = 0.0
         self._broken: tuple[float, RuntimeError] | None = None
         # The store may block for ever, so the thread that talks to it isn't the one that judges.
         self._threads = [threading.Thread(target=f, daemon=True) for f in (self._beat, self._judge)]
@@ -54,7 +63,7 @@ class Watch:
         self._closed.set()
         for thread in filter(threading.Thread.is_alive, self._threads):
             thread.join()
-        self._fuse.light(0)
+        self._light_fuse(0)
 
     def end(self, message: str, *, mistake: bool = False) -> NoReturn:
         """End all ranks. Of several failures, the first to reach the store is the one told."""
@@ -100,16 +109,21 @@ class Watch:
             self._closed.wait(BEAT_SECONDS)
 
     def _judge(self) -> None:
+        now = time.monotonic()
         while not self._closed.wait(BEAT_SECONDS / 2):
-            self._fuse.light(self.timeout + FUSE_SECONDS)
-            if verdict := self._verdict(time.monotonic()):
+            before, now = now, time.monotonic()
+            if now - before > 2 * BEAT_SECONDS:
+                # This rank was paused itself, as by Ctrl-Z, so it can't tell who else was silent.
+                self._awake_since = now
+            self._light_fuse(self.timeout + FUSE_SECONDS)
+            if verdict := self._verdict(now):
                 self.end(verdict)
 
     def _verdict(self, now: float) -> str | None:
         exchange, brief = self.exchange, MISSED_BEATS * BEAT_SECONDS
         broken = self._broken if self._broken and now - self._broken[0] > brief else None
         silent = [rank for rank, heard in self._heard.items() if now - heard > brief]
-        if broken or now - min(self._heard.values()) > self.timeout:
+        if broken or now - max(min(self._heard.values()), self._awake_since) > self.timeout:
             if exchange.rank in silent:
                 return f"{self._name([exchange.rank])} lost contact with the machine of rank 0."
             if silent and broken:
@@ -118,7 +132,8 @@ class Watch:
                 return f"{self._name(silent)} froze or was cut off: no sign for {self.timeout:g} s."
         if broken:
             return f"a connection of {self._name([exchange.rank])} failed: {broken[1]}"
-        if now - (exchange.waiting_since or now) > (patience := PATIENCE * self.timeout):
+        waited = now - max(exchange.waiting_since or now, self._awake_since)
+        if waited > (patience := PATIENCE * self.timeout):
             calls = {rank: int(beat.split()[0]) for rank, beat in self._beats.items()}
             if behind := sorted(rank for rank in calls if calls[rank] < max(calls.values())):
                 return f"{self._name(behind)} hung, and kept the others waiting {patience:g} s."

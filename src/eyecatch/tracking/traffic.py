@@ -39,7 +39,7 @@ class Traffic(_Record):
     sent: dict[str, int]
     """Bytes, by kind. Vectors are counted with the gradients that come back for them."""
     image_uses: int
-    """Candidates and history entries in all steps' rows."""
+    """Candidates and history entries that have an image, in all steps' rows."""
     images_embedded: int
     images_fetched: int
     """Tower outputs that a worker got from another rank."""
@@ -60,7 +60,7 @@ class Traffic(_Record):
         sent = {
             k.removeprefix("sent "): v for k, v in counts.items() if k.startswith("sent ") and v
         }
-        uses, fetched = counts["uses"] if raw_bytes else 0, counts.get("fetched", 0)
+        uses, fetched = counts.get("uses", 0), counts.get("fetched", 0)
         outputs = sent.get("tower outputs", 0)
         rest = sum(sent.get(kind, 0) for kind in TRAINING)
         once = sum(each.raw_features for each in held)

@@ -50,8 +50,9 @@ class ClickTask:
             self.device = device = choose_rank_device(settings.device, exchange.local_rank)
         else:
             self.device = device = choose_device(settings.device)
-        automatic = settings.precision == "auto" and has_fast_bf16(device)
-        self.bf16 = automatic or settings.precision == "bf16"
+        # Machines may differ, but their gradients must be of one type.
+        (slow,) = exchange.anyone(not has_fast_bf16(device))
+        self.bf16 = settings.precision == "bf16" or (settings.precision == "auto" and not slow)
         self.model = build_model(model, settings, dataset, seed).to(device)
         trained = warm and not settings.reset_tables
         self.optimiser = DenseOptimiser(
@@ -96,7 +97,11 @@ class ClickTask:
         # A bf16 product's gradient has been rounded to bf16 already.
         self.exchange.sum_gradients(gradients, torch.bfloat16 if self.bf16 else torch.float32)
         self.optimiser.step(step, gradients)
-        self.server.counts.update(rows=len(batch), uses=len(batch) + len(batch.history))
+        self.server.counts["rows"] += len(batch)
+        for features in self.server.raw.values():
+            self.server.counts["uses"] += sum(
+                features.count(each.numpy()) for each in (batch.item, batch.history)
+            )
         return clicks.detach()
 
     def freeze(self) -> None:

@@ -64,7 +64,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
     )
     with connect(scratch) as db, progress_bar("Reading the events") as bar:
         loaded = load_events(db, inputs)
-        if earlier and is_repeat(db, earlier, loaded, scratch):
+        if earlier and (not loaded.rows or is_repeat(db, earlier, loaded, scratch)):
             raise AlreadyStoredError(loaded.name)
         steps = split_events(db, inputs, loaded, scratch, warnings)
         bar.describe("Numbering users and items")

@@ -55,7 +55,9 @@ def load_events(db: Database, inputs: Inputs) -> LoadedEvents:
     layout, start = inputs.layout(events), earlier.end + 1 if earlier else 0
     for part, source in enumerate(inputs.events):
         settled = inputs.settled.get("events")
-        loaded = read_table(db, f"events_{part}", source, layout, columns, settled)
+        loaded = read_table(
+            db, f"events_{part}", source, layout, columns, settled, may_be_empty=bool(earlier)
+        )
         inputs.settled["events"] = loaded.settled
         time = "" if events.time else f", e.row + {start + rows} AS time"
         split = "" if events.split else f", {part if len(inputs.events) > 1 else 'NULL'} AS split"
