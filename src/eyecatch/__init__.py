@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         share_dataset,
     )
     from eyecatch.api.pruning import prune
+    from eyecatch.api.recording import start_run
     from eyecatch.api.runs import compare_runs, list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
     from eyecatch.api.training import refit, resume, train
@@ -44,6 +45,7 @@ __all__ = [
     "remove_run",
     "resume",
     "share_dataset",
+    "start_run",
     "train",
 ]
 
@@ -51,7 +53,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         # Lightest first: only the last loads torch.
-        modules = ("runs", "datasets", "pruning", "training", "scoring")
+        modules = ("recording", "runs", "datasets", "pruning", "training", "scoring")
         for module in modules if name in __all__ else ():
             if verb := getattr(import_module(f"eyecatch.api.{module}"), name, None):
                 return verb

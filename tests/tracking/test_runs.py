@@ -44,7 +44,7 @@ def test_a_run_in_a_newer_format_is_refused(home):
 def test_curves_keep_any_name_and_any_value(home):
     curves = create("run", home).curves
     for metric, value in {"a/b": 6.05e-06, "A/B": -math.inf, "../c": 3.0}.items():
-        curves.log(metric, 7, value)
+        curves.add(metric, 7, value)
         assert curves.read(metric)[["step", "value"]].tolist() == [(7, value)]
     assert curves.metrics() == ["../c", "A/B", "a/b"]
 
@@ -52,10 +52,10 @@ def test_curves_keep_any_name_and_any_value(home):
 def test_a_torn_point_is_dropped_and_a_curve_never_doubles_back(home):
     curves = create("run", home).curves
     for step in (10, 20, 30):
-        curves.log("loss", step, 1.0)
+        curves.add("loss", step, 1.0)
     (path,) = curves.folder.glob("*.points")
     path.write_bytes(path.read_bytes() + b"torn")
     assert curves.read("loss")["step"].tolist() == [10, 20, 30]
     curves.rewind(20)
-    curves.log("loss", 30, 0.5)
+    curves.add("loss", 30, 0.5)
     assert curves.read("loss")[["step", "value"]].tolist() == [(10, 1.0), (20, 1.0), (30, 0.5)]

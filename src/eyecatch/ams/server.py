@@ -78,6 +78,8 @@ class TrainingServer:
         }
         self.counts: Counter[str] = Counter()
         """Items that this rank `embedded`, and those whose outputs it `fetched` from others."""
+        self.gradient = self.vectors[:0]
+        """Of the rows that the last step moved."""
         self._loan: _Loan
 
     def fetch(self, ids: Ids, items: Ids) -> tuple[Tensor, dict[str, Tensor]]:
@@ -102,6 +104,7 @@ class TrainingServer:
         own = {k: torch.zeros_like(v) if v.grad is None else v.grad for k, v in received.items()}
         gradients = route.give_back(own)
         rows, gradient = served.pop(ROWS), gradients.pop(ROWS)
+        self.gradient = gradient
         index = torch.from_numpy(route.asked[ROWS]).to(self.device)
         squares = self.squares.index_select(0, index) + gradient.square().mean(1)
         self.squares.index_copy_(0, index, squares)

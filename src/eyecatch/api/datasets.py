@@ -67,9 +67,9 @@ def remove_dataset(name: str, *, workspace: Folder = None) -> None:
     runs = [
         run
         for run in tracking.list_runs(home)
-        if not run.pruned or tracking.open_run(run.name, home).weights.exists()
+        if (run.model and not run.pruned) or tracking.open_run(run.name, home).weights.exists()
     ]
-    if needing := [run.name for run in runs if name in (run.dataset, run.dataset.split("@")[0])]:
+    if needing := [run.name for run in runs if name in (run.dataset, run.dataset_name)]:
         raise EyecatchError(
             f'the dataset "{name}" is needed by these runs: {", ".join(needing)}.',
             'Remove them first, with "eyecatch runs remove".',

@@ -46,7 +46,7 @@ def plan(request: Request, home: Workspace) -> RunRecord:
     if parent and request.command == "refit":
         return _plan_refit(request, parent)
     dataset = data.open_dataset(request.dataset, home)
-    model, first_row = request.model or (parent.model if parent else "dicm"), 0
+    model, first_row = request.model or (parent.built_in()[0] if parent else "dicm"), 0
     if parent:
         if model != parent.model:
             raise EyecatchError(
@@ -69,6 +69,7 @@ def plan(request: Request, home: Workspace) -> RunRecord:
 
 def resumable(record: RunRecord) -> RunRecord:
     """Return a record if its run can go on."""
+    record.built_in()
     if record.state == "done":
         raise EyecatchError(
             f'the run "{record.name}" is done, so there is nothing to resume.',
@@ -79,16 +80,21 @@ def resumable(record: RunRecord) -> RunRecord:
     return record
 
 
+def same_training(one: RunRecord, other: RunRecord, *, any_version: bool = False) -> bool:
+    """Whether two runs were asked to do the same, if need be on two versions of a dataset."""
+    keys = ["model", "seed", "settings", "warm_start", "refit", "pruned"]
+    keys.append("dataset_name" if any_version else "dataset")
+    return all(getattr(one, key) == getattr(other, key) for key in keys)
+
+
 def earlier_attempt(
     request: Request, planned: RunRecord, home: Workspace, *, finished_too: bool
 ) -> RunRecord | None:
     """Find the newest run that the same request began, and that nobody is training."""
-    same = {"model", "dataset", "seed", "settings", "warm_start", "refit", "pruned"}
     name = re.escape(planned.name) + (r"-\d+" if request.name is None else "")
     for record in reversed(tracking.list_runs(home)):
-        alike = record.model_dump(include=same) == planned.model_dump(include=same)
         fits = record.state != "running" and (finished_too or record.state != "done")
-        if alike and fits and re.fullmatch(name, record.name):
+        if same_training(record, planned) and fits and re.fullmatch(name, record.name):
             return record
     return None
 
@@ -104,7 +110,7 @@ def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
             f'the run "{parent.name}" isn\'t done, so it has no test metrics to pass on.',
             'Let it finish first. "eyecatch resume" goes on with a run that stopped.',
         )
-    settings = _settings(parent.model, parent, {"epochs": REFIT_EPOCHS} | request.settings)
+    settings = _settings(parent.built_in()[0], parent, {"epochs": REFIT_EPOCHS} | request.settings)
     if settings["reset_tables"]:
         raise EyecatchError(
             "with reset_tables, a refit would forget all ids but those of the held-out rows.",

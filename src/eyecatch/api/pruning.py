@@ -1,7 +1,7 @@
 """Freeing the space that daily updates use up."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,7 +51,7 @@ def prune(
     newest = data.open_dataset(dataset, home)
     folders = version_folders(newest.folder.parent)
     old = {f"{newest.name}@{folder.name}": folder for folder in folders[:-keep]}
-    records = [r for r in tracking.list_runs(home) if r.dataset.partition("@")[0] == newest.name]
+    records = [r for r in tracking.list_runs(home) if r.model and r.dataset_name == newest.name]
     spared = _spared(records, old) if weights else {record.name for record in records}
     done, sizes = Pruned(), []
     for record in records:
@@ -65,10 +65,10 @@ def prune(
     return done
 
 
-def _spared(records: list[RunRecord], old: Iterable[str]) -> set[str]:
+def _spared(records: list[RunRecord], old: Container[str | None]) -> set[str]:
     """Name the runs that tomorrow's update or today's serving may rest on, however old."""
     done = [record for record in records if record.state == "done"]
-    done.sort(key=lambda record: int(record.dataset.partition("@")[2]))
+    done.sort(key=lambda record: int(str(record.dataset).partition("@")[2]))
     newest = {(record.model, record.refit): record for record in done}.values()
     going = [
         r for r in records if r.state == "running" or (r.state != "done" and r.dataset not in old)
@@ -94,7 +94,7 @@ def _prune_run(run: Run, record: RunRecord, done: Pruned, spare: bool, dry_run: 
                 if not dry_run:
                     run.drop(saved)
     if needs:
-        done.needed.setdefault(record.dataset, []).append(record.name)
+        done.needed.setdefault(str(record.dataset), []).append(record.name)
     return sizes
 
 

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from eyecatch import tracking
-from eyecatch.api.planning import Request, earlier_attempt, library_versions, plan, resumable
+from eyecatch.api.planning import (
+    Request,
+    earlier_attempt,
+    library_versions,
+    plan,
+    resumable,
+    same_training,
+)
 from eyecatch.errors import EyecatchError
 from eyecatch.models import parse_settings
 from eyecatch.progress import notify
@@ -15,6 +22,7 @@ from eyecatch.ranks import restarted, torchrun_ranks
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import Run, RunRecord
+from eyecatch.tracking.in_job import retried, take_job_run
 from eyecatch.training import ClickTask, fit
 from eyecatch.training.warm import warm_start
 from eyecatch.workspace import Workspace
@@ -29,13 +37,14 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
         record = RunRecord(**exchange.announce(planned and planned.model_dump(mode="json")))
         if record.state == "done":
             return {"run": record.name, **record.result}
-        settings, dataset = parse_settings(record.model, record.settings), dataset_of(record, home)
+        model, _, seed = record.built_in()
+        settings, dataset = parse_settings(model, record.settings), dataset_of(record, home)
         _require_agreement({f"the contents of {dataset.ref}": dataset.fingerprint[:12]}, exchange)
         task = ClickTask(
             dataset,
-            record.model,
+            model,
             settings,
-            record.seed,
+            seed,
             exchange,
             first_row=record.first_row,
             warm=record.warm_start is not None,
@@ -49,22 +58,36 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
             if not run:
                 run = tracking.create_run(record, home, numbered=request.name is None)
                 claim.enter_context(run.claimed())
-            run.update(local_ranks=order["local_ranks"])
+            run.update(
+                **dict(record)
+                | {
+                    "state": "running",
+                    "name": run.record().name,
+                    "local_ranks": order["local_ranks"],
+                }
+            )
         name = exchange.announce(run and run.record().name)
         exchange.last_words = partial(_record_failure, run, name)
         return {"run": name, **fit(task, settings, run, order["threads"])}
 
 
 def _find_run(request: Request, home: Workspace, claim: ExitStack) -> tuple[RunRecord, Run | None]:
-    """Return the record to train by, and its run, claimed, if that exists already."""
+    """Return the record to train by, and its run, claimed, if that exists already.
+
+    torchrun and the queue start a command again as it was, which must then go on where it stopped.
+    """
     record = plan(request, home)
     if request.command != "resume":
-        # torchrun restarts a command as it was, which must then go on and not begin again.
-        earlier = (
-            earlier_attempt(request, record, home, finished_too=restarted())
-            if torchrun_ranks()
-            else None
-        )
+        own, again = take_job_run(request.name, home), restarted() or retried()
+        if own and not own.record().model:
+            blank = claim.enter_context(own.claimed())
+            kept = blank.model_dump(include={"name", "created", "group", "job", "notes"})
+            return record.model_copy(update=kept), own
+        earlier = None
+        if own and same_training(own.record(), record, any_version=True):
+            earlier = own.record()
+        elif again or torchrun_ranks():
+            earlier = earlier_attempt(request, record, home, finished_too=again)
         if not earlier or earlier.state == "done":
             return earlier or record, None
         notify(f'Resuming the unfinished run "{earlier.name}".')

@@ -41,7 +41,8 @@ class Model:
     def load(cls, run: Run, workspace: Workspace, device: str = "auto") -> "Model":
         record = run.trained()
         dataset = dataset_of(record, workspace)
-        model = build_model(record.model, parse_settings(record.model, record.settings), dataset)
+        kind, _, _ = record.built_in()
+        model = build_model(kind, parse_settings(kind, record.settings), dataset)
         lookup = Lookup(dataset.featurizer, model, choose_device(device))
         scorer = Scorer.load(run.weights, model, lookup, Exchange())
         return cls(record.name, dataset, scorer, workspace)

@@ -1,53 +1,69 @@
-"""A run's curves: one file a metric, of fixed-size records that are only ever added at the end."""
+"""A run's curves: one file a metric, of fixed-size points."""
 
-import hashlib
-import os
 import struct
-import time
-from pathlib import Path
+from time import time as now
 from typing import TYPE_CHECKING, Any
 
-from eyecatch.workspace import read_record, write_record
+from eyecatch.tracking.series import Series
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
 POINT = struct.Struct("<qdd")
 POINT_FIELDS = [("step", "<i8"), ("time", "<f8"), ("value", "<f8")]
 
 
-class Curves:
-    """The points of each metric, in the order of their steps."""
+class Curves(Series):
+    """The points of each metric. NumPy is imported late, since logging and listing do without."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def log(self, metric: str, step: int, value: float) -> None:
-        """Add a point. It is one write, so it outlives a kill once this returns."""
-        path = self._path(metric)
-        if not path.exists():
-            self.folder.mkdir(exist_ok=True)
-            write_record(path.with_suffix(".json"), {"metric": metric})
-        with path.open("ab", buffering=0) as file:
-            file.write(POINT.pack(step, time.time(), value))
+    suffix = ".points"
 
     def metrics(self) -> list[str]:
-        paths = self.folder.glob("*.points")
-        return sorted(read_record(path.with_suffix(".json"))["metric"] for path in paths)
+        return self.names()
 
-    def read(self, metric: str) -> "NDArray[Any]":
-        """Return records of `step`, `time` and `value`. A torn last one is left out."""
-        import numpy as np  # Listing runs does without it.
+    def add(self, metric: str, step: int, value: float, time: float | None = None) -> None:
+        """Add a point, by default at the present Unix time."""
+        self._write(metric, step, POINT.pack(step, now() if time is None else time, value))
 
-        path = self._path(metric)
+    def extend(
+        self, metric: str, steps: "ArrayLike", values: "ArrayLike", times: "ArrayLike"
+    ) -> None:
+        """Add many points at once. A time that isn't known is NaN."""
+        import numpy as np
+
+        points = np.empty(np.shape(steps), POINT_FIELDS)
+        points["step"], points["time"], points["value"] = steps, times, values
+        if len(points):
+            self._write(metric, int(points["step"][0]), points.tobytes())
+
+    def read(
+        self, metric: str, start: int | None = None, stop: int | None = None
+    ) -> "NDArray[Any]":
+        """Return records of `step`, `time` and `value`, in order, from `start` through `stop`."""
+        import numpy as np
+
+        points = self._as_written(metric)
+        steps = points["step"]
+        if (steps[1:] < steps[:-1]).any():
+            points = points[np.argsort(steps, kind="stable")]
+        low = 0 if start is None else points["step"].searchsorted(start, "left")
+        return points[low : None if stop is None else points["step"].searchsorted(stop, "right")]
+
+    def buckets(
+        self, metric: str, count: int = 1000, start: int | None = None, stop: int | None = None
+    ) -> "NDArray[Any]":
+        """Reduce a range of steps to at most `count` buckets, which hide no spike and no NaN."""
+        from eyecatch.tracking.buckets import reduce_points
+
+        return reduce_points(self.read(metric, start, stop), count)
+
+    def _as_written(self, metric: str) -> "NDArray[Any]":
+        """A torn last point is left out. The file is read, as a map would crash on a rewind."""
+        import numpy as np
+
+        path = self._stored(metric)
         return np.fromfile(path, POINT_FIELDS, count=path.stat().st_size // POINT.size)
 
-    def rewind(self, step: int) -> None:
-        """Forget the points after `step`, which a resumed run is about to log again."""
-        for metric in self.metrics():
-            kept = int((self.read(metric)["step"] <= step).sum())
-            os.truncate(self._path(metric), kept * POINT.size)
-
-    def _path(self, metric: str) -> Path:
-        # A name may hold slashes, or differ from another only in case.
-        return self.folder / f"{hashlib.blake2b(metric.encode(), digest_size=8).hexdigest()}.points"
+    def _bytes_before(self, name: str, step: int) -> int:
+        later = self._as_written(name)["step"] >= step
+        return POINT.size * int(later.argmax() if later.any() else len(later))

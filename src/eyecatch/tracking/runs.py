@@ -1,22 +1,34 @@
 """A run: a folder with its record, its curves and its weights."""
 
+import fcntl
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, get_args
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.tracking.curves import Curves
+from eyecatch.tracking.embeddings import Embeddings
+from eyecatch.tracking.graphs import Graph
+from eyecatch.tracking.histograms import Histograms
+from eyecatch.tracking.series import Series
 from eyecatch.workspace import Workspace, folder_name, publish, read_record, write_record
 
 RECORD = "run.json"
+CLAIM, ATTENDANCE = "lock", "job.lock"
 LOCK_SECONDS = 1.0
+
+SeriesT = TypeVar("SeriesT", bound=Series)
+State = Literal["running", "done", "interrupted", "failed", "cancelled", "died"]
+Origin = Literal["logged", "events", "output"]
+"""Where curves come from: a `Recorder`, TensorBoard's event files, or printed text."""
 
 
 class RunRecord(BaseModel):
@@ -25,12 +37,20 @@ class RunRecord(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     name: str
-    model: str
-    dataset: str
+    model: str | None = None
+    """Only built-in training has one."""
+    dataset: str | None = None
     """The pinned version, such as `shop@3`."""
-    seed: int
-    settings: dict[str, Any]
-    versions: dict[str, str]
+    seed: int | None = None
+    settings: dict[str, Any] = {}
+    group: str | None = None
+    """The sweep that it is part of."""
+    job: int | None = None
+    """The job whose run it is."""
+    notes: str = ""
+    remarks: list[str] = []
+    """What reading its output or its event files had to say, such as that nothing was parsed."""
+    versions: dict[str, str] = {}
     """Of Python and the libraries."""
     warm_start: str | None = None
     """The run whose weights this one began with."""
@@ -43,12 +63,25 @@ class RunRecord(BaseModel):
     local_ranks: int = 1
     """The ranks that it last trained on, or 1 if `torchrun` started them. A resume's default."""
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    state: Literal["running", "done", "interrupted", "failed", "died"] = "running"
+    state: State = "running"
     error: str | None = None
     resumed_at: list[int] = []
     """The step that each resume went on from."""
     result: dict[str, Any] = {}
     """The best validation so far; once done, also the test metrics and the speed."""
+
+    @property
+    def dataset_name(self) -> str | None:
+        return self.dataset and self.dataset.partition("@")[0]
+
+    def built_in(self) -> tuple[str, str, int]:
+        """Return the model, dataset and seed of built-in training, and refuse any other run."""
+        if self.model is None or self.dataset is None or self.seed is None:
+            raise EyecatchError(
+                f'the run "{self.name}" holds no model: it is of a script, a job or an import.',
+                'Use a run that "eyecatch train" made.',
+            )
+        return self.model, self.dataset, self.seed
 
 
 @dataclass(frozen=True)
@@ -59,7 +92,28 @@ class Run:
 
     @property
     def curves(self) -> Curves:
-        return Curves(self.folder / "curves")
+        """Those of the surest origin that has any, so that a value never shows twice."""
+        return self._surest(Curves)
+
+    @property
+    def histograms(self) -> Histograms:
+        return self._surest(Histograms)
+
+    @property
+    def embeddings(self) -> Embeddings:
+        return Embeddings(self.folder / "embeddings")
+
+    def graph(self) -> Graph | None:
+        path = self.folder / "graph.json"
+        return Graph.model_validate(read_record(path)) if path.exists() else None
+
+    def origin(self, origin: Origin) -> Path:
+        """Return the folder of one origin's curves and histograms. Each has its own writer."""
+        return self.folder / origin
+
+    def scores(self, split: str) -> Path:
+        """Where a finished built-in run keeps the score of each row of `valid` or `test`."""
+        return self.folder / f"{split}-scores.npy"
 
     @property
     def weights(self) -> Path:
@@ -83,7 +137,7 @@ class Run:
         """Read the record. A run that is `running` with no process behind it has `died`."""
         record = self._stored()
         if record.state == "running":
-            with suppress(Timeout), FileLock(self.folder / "lock", timeout=0):
+            with suppress(BlockingIOError), self._probe(CLAIM), self._probe(ATTENDANCE):
                 return self._unattended()
         return record
 
@@ -92,6 +146,7 @@ class Run:
         record = self.record()
         if self.weights.exists():
             return record
+        record.built_in()
         if record.pruned:
             raise EyecatchError(f'the run "{record.name}" has been pruned.', "Use a newer run.")
         raise EyecatchError(
@@ -100,24 +155,58 @@ class Run:
         )
 
     def update(self, **changes: Any) -> None:
-        record = self._stored().model_copy(update=changes)
-        write_record(self.folder / RECORD, record.model_dump(mode="json"))
+        with self._editing():
+            self._store(changes)
+
+    def add_note(self, text: str) -> None:
+        with self._editing():
+            self._store({"notes": f"{self._stored().notes}\n\n{text}".strip()})
 
     @contextmanager
     def claimed(self) -> Iterator[RunRecord]:
-        """Be the only process that changes this run. A kill releases the claim."""
+        """Be the only process that trains this run, or logs to it. A kill releases the claim."""
+        with self._hold(CLAIM):
+            # Hidden files are writes that a kill cut short.
+            with self._editing():
+                for leftover in self.folder.glob(".*.partial"):
+                    leftover.unlink()
+            yield self._unattended()
+
+    def attended(self) -> AbstractContextManager[object]:
+        """Stand for the job whose run this is, while it runs. The job's command may claim it."""
+        return self._hold(ATTENDANCE)
+
+    def _hold(self, lock: str) -> AbstractContextManager[object]:
         try:
-            held = FileLock(self.folder / "lock").acquire(timeout=LOCK_SECONDS)
+            return FileLock(self.folder / lock, thread_local=False).acquire(timeout=LOCK_SECONDS)
         except Timeout:
             raise EyecatchError(
                 f'the run "{self._stored().name}" is still training.',
-                "Wait for it, or stop it with Ctrl-C where it runs.",
+                "Wait for it, cancel its job, or stop it with Ctrl-C where it runs.",
             ) from None
-        with held:
-            # Hidden files are writes that a kill cut short.
-            for leftover in self.folder.glob(".*"):
-                leftover.unlink()
-            yield self._unattended()
+
+    @contextmanager
+    def _probe(self, lock: str) -> Iterator[None]:
+        """Raise `BlockingIOError` if a lock is held. Shared, so readers don't fool each other."""
+        descriptor = os.open(self.folder / lock, os.O_RDONLY | os.O_CREAT, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def _editing(self) -> AbstractContextManager[object]:
+        return FileLock(self.folder / "record.lock")
+
+    def _store(self, changes: dict[str, Any]) -> None:
+        record = self._stored().model_copy(update=changes)
+        write_record(self.folder / RECORD, record.model_dump(mode="json"))
+
+    def _surest(self, kind: type[SeriesT]) -> SeriesT:
+        origins = [kind(self.origin(origin)) for origin in get_args(Origin)]
+        return next(
+            (each for each in origins if any(each.folder.glob(f"*{kind.suffix}"))), origins[0]
+        )
 
     def _unattended(self) -> RunRecord:
         record = self._stored()
@@ -150,15 +239,19 @@ def create_run(record: RunRecord, workspace: Workspace, *, numbered: bool = Fals
     )
 
 
-def open_run(name: str, workspace: Workspace) -> Run:
+def find_run(name: str, workspace: Workspace) -> Run | None:
     folder = workspace.runs / folder_name(name)
-    if not (folder / RECORD).exists():
+    return Run(folder) if (folder / RECORD).exists() else None
+
+
+def open_run(name: str, workspace: Workspace) -> Run:
+    if not (run := find_run(name, workspace)):
         names = [record.name for record in list_runs(workspace)]
         raise EyecatchError(
             f'there is no run "{name}" in {workspace.root}.',
             suggest(name, names) or 'Start one with "eyecatch train DATASET --model dicm".',
         )
-    return Run(folder)
+    return run
 
 
 def list_runs(workspace: Workspace) -> list[RunRecord]:

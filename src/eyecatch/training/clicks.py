@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,15 @@ from eyecatch.scoring import Metrics
 from eyecatch.scoring.lookup import NO_IDS, Hiding, Lookup, table_counts
 from eyecatch.scoring.scorer import Scorer, build_model, raw_features
 from eyecatch.scoring.shards import Holdings
+from eyecatch.tracking import Recorder, Run
 from eyecatch.tracking.traffic import Held, Traffic
+from eyecatch.training import insights
 from eyecatch.training.optimiser import DenseOptimiser
 from eyecatch.training.task import Advance, Measures
 from eyecatch.training.taste import draw_rivals, taste_loss
+from eyecatch.workspace import replacing
+
+GRAPH_ROWS = 8
 
 
 class ClickTask:
@@ -70,6 +74,8 @@ class ClickTask:
         self.train.preload()
         self._chances = _hiding_chances(dataset.featurizer, self.lookup.layout, settings)
         self._frozen: Scorer
+        self._scores = np.empty(0)
+        self._gradients: list[Tensor] = []
 
     def batches(self, epoch: int, start: int) -> Iterable[Batch]:
         size, rank, ranks = self.settings.batch_size, self.exchange.rank, self.exchange.ranks
@@ -93,7 +99,7 @@ class ClickTask:
         # The loss is a sum, so a row counts the same in a short last batch, or on any rank.
         total.backward()
         self.server.update(settings.table_lr)
-        gradients = self.optimiser.take_gradients()
+        self._gradients = gradients = self.optimiser.take_gradients()
         # A bf16 product's gradient has been rounded to bf16 already.
         self.exchange.sum_gradients(gradients, torch.bfloat16 if self.bf16 else torch.float32)
         self.optimiser.step(step, gradients)
@@ -109,7 +115,7 @@ class ClickTask:
         self._frozen = Scorer(average, self.lookup, self.server.freeze(average.towers))
 
     def validate(self, advance: Advance) -> Measures:
-        return self._evaluate(self._frozen, self.dataset.valid, advance)
+        return self._evaluate(self.dataset.valid, advance)
 
     def merit(self, measures: Measures) -> tuple[float, ...]:
         # Log loss decides where AUC is level or undefined.
@@ -120,12 +126,27 @@ class ClickTask:
         auc = "undefined" if measures["auc"] is None else f"{measures['auc']:.4f}"
         return f"AUC {auc}   log loss {measures['logloss']:.4f}"
 
-    def save(self, path: Path | None) -> None:
-        self._frozen.save(path, self.server.state())
+    def save(self, run: Run | None) -> None:
+        self._frozen.save(run.weights if run else None, self.server.state())
+        self._save_scores(run, "valid")
 
-    def test(self, path: Path | None, advance: Advance) -> Measures:
-        scorer = Scorer.load(path, self.optimiser.average, self.lookup, self.exchange)
-        return self._evaluate(scorer, self.dataset.test, advance)
+    def test(self, run: Run | None, advance: Advance) -> Measures:
+        weights = run.weights if run else None
+        self._frozen = Scorer.load(weights, self.optimiser.average, self.lookup, self.exchange)
+        measures = self._evaluate(self.dataset.test, advance)
+        self._save_scores(run, "test")
+        return measures
+
+    def record_graph(self, recorder: Recorder) -> None:
+        batch = self.train.gather(np.arange(min(len(self.train), GRAPH_ROWS)))
+        insights.record_graph(recorder, self.model, self.lookup, self.server, batch)
+
+    def record_histograms(self, recorder: Recorder, step: int) -> None:
+        insights.record_histograms(recorder, self.model, self._gradients, self.server, step)
+
+    def record_embeddings(self, recorder: Recorder, step: int) -> None:
+        with self.exchange.counted_as("evaluation"):
+            insights.record_embeddings(recorder, self._frozen, self.dataset, step)
 
     def state(self) -> Holdings:
         return Holdings(self.optimiser.state(), self.server.state())
@@ -152,9 +173,15 @@ class ClickTask:
         )
         return {"traffic": traffic.model_dump()}
 
-    def _evaluate(self, scorer: Scorer, split: Split, advance: Advance) -> Measures:
-        scores = scorer.score(split, advance)
-        metrics = scorer.measure(split, scores).model_dump() if self.exchange.leads else None
+    def _save_scores(self, run: Run | None, split: str) -> None:
+        """Keep the last scores, from which two runs' difference gets its interval."""
+        if run and len(self._scores):
+            with replacing(run.scores(split)) as draft, draft.open("wb") as file:
+                np.save(file, self._scores)
+
+    def _evaluate(self, split: Split, advance: Advance) -> Measures:
+        self._scores = scores = self._frozen.score(split, advance)
+        metrics = self._frozen.measure(split, scores).model_dump() if self.exchange.leads else None
         measures: Measures = self.exchange.announce(metrics)
         return measures
 

@@ -12,7 +12,7 @@ from eyecatch.errors import EyecatchError, Interrupted
 from eyecatch.interrupts import deferred_signals
 from eyecatch.models import TrainingSettings
 from eyecatch.progress import Bar, notify, progress_bar
-from eyecatch.tracking import Run
+from eyecatch.tracking import Recorder, Run
 from eyecatch.training.checkpoints import load_checkpoint, save_checkpoint
 from eyecatch.training.process import reused_memory, using_threads
 from eyecatch.training.task import Task
@@ -30,39 +30,38 @@ def fit(
 
     Every rank calls this, and only the leader has the run.
     """
-    record = run.update if run else lambda **changes: None
     with deferred_signals() as stop, using_threads(threads), reused_memory():
-        try:
-            result = _Loop(task, settings, run, stop).train()
-        except KeyboardInterrupt:
-            record(state="interrupted")
-            raise
-        except Exception as error:
-            record(state="failed", error=str(error))
-            raise
+        with Recorder(run) as recorder:
+            result = _Loop(task, settings, recorder, stop).train()
+            if run:
+                result = run.record().result | result
+                run.update(result=result)
         if run:
-            result = run.record().result | result
-            run.update(state="done", result=result)
             run.drop(run.checkpoint)
         return dict(task.exchange.announce(result))
+
+
+def _histograms_due(step: int) -> bool:
+    """At the first step, every 100, and later 16 times for each doubling of the steps."""
+    return step == 1 or step % (100 << max((step // 100).bit_length() - 5, 0)) == 0
 
 
 class _Loop:
     """Every rank takes the same turns, since each turn follows from what they all know."""
 
     def __init__(
-        self, task: Task[Any], settings: TrainingSettings, run: Run | None, stop: Event
+        self, task: Task[Any], settings: TrainingSettings, recorder: Recorder, stop: Event
     ) -> None:
-        self.task, self.settings, self.run, self.stop = task, settings, run, stop
+        self.task, self.settings, self.recorder, self.stop = task, settings, recorder, stop
+        self.run = run = recorder.run
         self.exchange = task.exchange
-        self.weights = run.weights if run else None
         self.checkpoint = run.checkpoint if run else None
         self.at = load_checkpoint(self.checkpoint, task.state(), self.exchange)
         if run:
-            resumes = [self.at.step] if self.at.step or run.curves.metrics() else []
-            run.update(state="running", error=None, resumed_at=run.record().resumed_at + resumes)
-            run.curves.rewind(self.at.step)
-        self.name = self.exchange.announce(run and run.record().name)
+            run.update(state="running", error=None)
+        recorder.rewind(self.at.step)
+        task.record_graph(recorder)
+        self.name = self.exchange.announce(recorder.name)
         self.epoch_steps = math.ceil(task.rows["train"] / settings.batch_size)
         most = settings.epochs * self.epoch_steps
         self.last_step = min(most, settings.max_steps or most)
@@ -77,7 +76,8 @@ class _Loop:
         result: dict[str, Any] = {}
         if task.rows["test"]:
             with progress_bar("Testing", task.rows["test"]) as bar:
-                result = {"valid": at.best, "test": task.test(self.weights, bar.advance)}
+                result = {"valid": at.best, "test": task.test(self.run, bar.advance)}
+        task.record_embeddings(self.recorder, at.best_step)
         self._collect_counts()
         return result | {
             "best_step": at.best_step,
@@ -104,6 +104,8 @@ class _Loop:
                 due = self._validation_due()
                 if logged := due or at.step % LOG_EVERY == 0:
                     bar.describe(f"Epoch {epoch + 1}, loss {self._log_loss():.4f}")
+                if due or _histograms_due(at.step):
+                    self.task.record_histograms(self.recorder, at.step)
                 at.seconds += time.perf_counter() - clock
                 if due:
                     return
@@ -135,19 +137,18 @@ class _Loop:
         if not task.rows["valid"]:
             # With nothing to choose by, the last weights are kept, if they pass as a checkpoint.
             self._checkpoint()
-            task.save(self.weights)
+            task.save(self.run)
             at.validated_step = at.best_step = at.step
             return
         with progress_bar("Validating", task.rows["valid"]) as bar:
             metrics = task.validate(lambda rows: self._advance(bar, rows))
         points = {name: value for name, value in metrics.items() if isinstance(value, float)}
         self._require_finite(all(map(math.isfinite, points.values())), at.step)
-        for name, value in points.items():
-            self._log(f"valid/{name}", value)
+        self.recorder.log({f"valid/{name}": value for name, value in points.items()}, at.step)
         at.validated_step, at.stale = at.step, at.stale + 1
         if at.best is None or task.merit(metrics) > task.merit(at.best):
             at.best, at.best_step, at.stale = metrics, at.step, 0
-            task.save(self.weights)
+            task.save(self.run)
             if self.run:
                 self.run.update(result={"valid": metrics, "best_step": at.step})
         self._checkpoint()
@@ -157,10 +158,6 @@ class _Loop:
     def _advance(self, bar: Bar, rows: int) -> None:
         bar.advance(rows)
         self._pause_if_due()
-
-    def _log(self, metric: str, value: float) -> None:
-        if self.run:
-            self.run.curves.log(metric, self.at.step, value)
 
     def _collect_losses(self) -> None:
         if not self.losses:
@@ -178,7 +175,7 @@ class _Loop:
     def _log_loss(self) -> float:
         self._collect_losses()
         mean = sum(self.at.losses) / len(self.at.losses)
-        self._log("train/loss", mean)
+        self.recorder.scalar("train/loss", mean, self.at.step)
         self.at.losses.clear()
         return mean
 

@@ -1,13 +1,13 @@
 """All that the loop knows of what it trains."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
-from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
 
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.shards import Holdings
+from eyecatch.tracking import Recorder, Run
 
 BatchT = TypeVar("BatchT", bound=Sized)
 Advance = Callable[[int], object]
@@ -18,7 +18,7 @@ Measures = dict[str, float | int | None]
 class Task(Protocol[BatchT]):
     """A model, its data, its loss and its metrics, as one rank has them.
 
-    All ranks make the same calls in the same order. Only the leader is given paths.
+    All ranks make the same calls in the same order. Only the leader is given the run.
     """
 
     exchange: Exchange
@@ -43,14 +43,23 @@ class Task(Protocol[BatchT]):
     def describe(self, measures: Measures) -> str:
         """Put a validation in a line."""
 
-    def save(self, path: Path | None) -> None:
+    def save(self, run: Run | None) -> None:
         """Store the weights that were just frozen."""
 
-    def test(self, path: Path | None, advance: Advance) -> Measures:
+    def test(self, run: Run | None, advance: Advance) -> Measures:
         """Measure the weights that `save` stored."""
 
     def state(self) -> Holdings:
         """Return the live tensors that a checkpoint saves, and that a resume writes into."""
+
+    def record_graph(self, recorder: Recorder) -> None:
+        """Show how the model's modules feed each other."""
+
+    def record_histograms(self, recorder: Recorder, step: int) -> None:
+        """Show the weights, and the gradients of the step that has just been taken."""
+
+    def record_embeddings(self, recorder: Recorder, step: int) -> None:
+        """Show what the final weights have learned."""
 
     def take_counts(self) -> dict[str, int]:
         """Return what this rank has counted since it was last asked."""

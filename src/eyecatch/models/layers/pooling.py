@@ -34,7 +34,7 @@ class AttentivePooling(nn.Module):
 
         An empty history pools to zeros.
         """
-        hidden = self.first.forward_pairs(queries, keys, history)
+        hidden = self.first(queries, keys, history)
         for layer in self.rest:
             hidden = layer(hidden.relu_())
         return sum_pooling(keys, history, hidden.view(-1).to(keys.dtype))

@@ -24,7 +24,7 @@ class TallLinear(nn.Linear):
 class PairLinear(nn.Linear):
     """A linear layer over each entry's query, its key, and their product."""
 
-    def forward_pairs(self, queries: Tensor, keys: Tensor, history: Ragged) -> Tensor:
+    def forward(self, queries: Tensor, keys: Tensor, history: Ragged) -> Tensor:  # type: ignore[override]
         """Map queries `[rows, dim]` and keys `[items, dim]` to `[entries, outputs]`."""
         # Only the product differs from entry to entry, so the other two are projected just once.
         for_query, for_key, for_product = self.weight.chunk(3, dim=1)

@@ -1,0 +1,83 @@
+"""What a ranker's run shows of its insides: the graph, histograms and items' embeddings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from eyecatch.ams import TrainingServer
+from eyecatch.data import Dataset
+from eyecatch.data.batch import Batch
+from eyecatch.data.thumbnails import item_thumbnails
+from eyecatch.models.ranker import Ranker
+from eyecatch.scoring.lookup import NO_IDS, Lookup
+from eyecatch.scoring.scorer import Scorer
+from eyecatch.tracking import Recorder
+
+SAMPLED_VALUES = 1 << 16
+SHOWN_ITEMS = 1000
+
+
+@dataclass(frozen=True)
+class _Sketch:
+    """A server that needs no other rank: it answers with zeros, through the real towers."""
+
+    real: TrainingServer
+
+    def fetch(
+        self, ids: NDArray[np.int64], items: NDArray[np.int64]
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        server, zeros = self.real, self.real.vectors.new_zeros
+        outputs = {
+            name: tower(zeros(len(items), server.raw[name].width))
+            for name, tower in server.towers.items()
+        }
+        return zeros(len(ids), server.layout.width), outputs
+
+
+def record_graph(
+    recorder: Recorder, model: Ranker, lookup: Lookup, server: TrainingServer, batch: Batch
+) -> None:
+    recorder.graph_of_call(model, lambda: model(lookup(batch, _Sketch(server))))
+
+
+def record_histograms(
+    recorder: Recorder,
+    model: Ranker,
+    gradients: Sequence[Tensor],
+    server: TrainingServer,
+    step: int,
+) -> None:
+    """Of the tables, these show the rows that rank 0 owns."""
+    if not recorder.run:
+        return
+    shown = {"gradients/tables": server.gradient}
+    shown |= server.layout.split(server.vectors, "weights/tables.")
+    for (name, weights), gradient in zip(model.named_parameters(), gradients, strict=True):
+        shown |= {f"weights/{name}": weights, f"gradients/{name}": gradient}
+    for name, tensor in shown.items():
+        # An odd stride meets every column of a matrix whose width is a power of two.
+        recorder.histogram(name, tensor.flatten()[:: tensor.numel() // SAMPLED_VALUES | 1], step)
+
+
+@torch.no_grad()
+def record_embeddings(recorder: Recorder, scorer: Scorer, dataset: Dataset, step: int) -> None:
+    """Show the items that training saw most: their ids' vectors, and their towers' outputs."""
+    if not (catalogue := dataset.featurizer.items):
+        return
+    items, rows = NO_IDS, NO_IDS
+    if recorder.run:
+        most = np.argsort(-catalogue.counts[1:], kind="stable")[:SHOWN_ITEMS] + 1
+        items = np.flatnonzero(np.isin(catalogue.rows, most))
+        rows = catalogue.rows[items].astype(np.int64) + scorer.lookup.layout.starts["item"]
+    vectors, outputs = scorer.server.fetch(np.sort(rows), items)
+    if not len(items):
+        return
+    shown = {"item ids": vectors[np.sort(rows).searchsorted(rows)]}
+    shown |= {f"item {name}s": each for name, each in outputs.items()}
+    labels, thumbnails = catalogue.ids.lookup(items), item_thumbnails(dataset, items)
+    for name, each in shown.items():
+        recorder.embedding(name, each, labels=labels, thumbnails=thumbnails, step=step)
