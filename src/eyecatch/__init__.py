@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from eyecatch.errors import EyecatchError, Interrupted, RankFailure
 
 if TYPE_CHECKING:
+    from eyecatch.api.comparing import compare_runs
     from eyecatch.api.datasets import (
         add_dataset,
         append_dataset,
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     )
     from eyecatch.api.pruning import prune
     from eyecatch.api.recording import start_run
-    from eyecatch.api.runs import compare_runs, list_runs, open_run, remove_run
+    from eyecatch.api.runs import list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
     from eyecatch.api.training import refit, resume, train
 
@@ -53,7 +54,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         # Lightest first: only the last loads torch.
-        modules = ("recording", "runs", "datasets", "pruning", "training", "scoring")
+        modules = ("recording", "runs", "comparing", "datasets", "pruning", "training", "scoring")
         for module in modules if name in __all__ else ():
             if verb := getattr(import_module(f"eyecatch.api.{module}"), name, None):
                 return verb

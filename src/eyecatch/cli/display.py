@@ -43,6 +43,11 @@ def cell(value: object) -> str:
             return printable(str(value))
 
 
+def figure(value: float) -> str:
+    """Write a metric of any size, such as a learning rate, without losing its digits."""
+    return f"{value:.4f}" if 1e-3 <= abs(value) < 1e6 or not value else f"{value:.2e}"
+
+
 def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
 
@@ -56,7 +61,7 @@ def setting(value: object) -> str:
     """Write a setting's value as `--set` takes it."""
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
-    return "" if value is None else str(value).lower()
+    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
 def metric_cells(metrics: Mapping[str, Any]) -> list[object]:

@@ -1,102 +1,111 @@
 """`eyecatch runs ...`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 import eyecatch
 from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
 
-if TYPE_CHECKING:
-    from eyecatch.tracking import RunRecord
+GroupOption = Annotated[str | None, typer.Option(metavar="NAME", help="The runs of one sweep.")]
 
-SPARKS = "▁▂▃▄▅▆▇█"
-SPARKLINE_WIDTH = 40
-REFIT_NOTE = "\nA refit shows the metrics of the run that it was made from."
-
-app = typer.Typer(help="Look at training runs.", no_args_is_help=True)
+app = typer.Typer(help="Look at runs, and bring curves in and out.", no_args_is_help=True)
 
 
 @app.command("list")
-def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
+def list_(
+    group: GroupOption = None, as_json: JsonOption = False, workspace: WorkspaceOption = None
+) -> None:
     """List the runs, oldest first."""
     from eyecatch.cli.display import print_json, print_table
+    from eyecatch.cli.run_details import state_of
 
-    records = eyecatch.list_runs(workspace=workspace)
+    records = eyecatch.list_runs(group=group, workspace=workspace)
     if as_json:
         print_json(records)
     elif not records:
         print('No runs yet. Try "eyecatch demo", or "eyecatch train DATASET".')
     else:
         rows = [
-            [r.name, r.model, r.dataset, _state(r), _metric(r, "valid"), _metric(r, "test")]
+            [r.name, r.model or "", r.dataset or "", r.group or "", state_of(r)]
+            + [r.result.get(split, {}).get("auc", "") for split in ("valid", "test")]
             for r in records
         ]
-        print_table(["run", "model", "dataset", "state", "valid AUC", "test AUC"], rows, left=4)
+        headings = ["run", "model", "dataset", "group", "state", "valid AUC", "test AUC"]
+        print_table(headings, rows, left=5)
         if any(record.refit for record in records):
-            print(REFIT_NOTE)
+            print("\nA refit shows the metrics of the run that it was made from.")
 
 
 @app.command()
 def show(name: RunArgument, as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
-    """Print a run's results, curves and settings."""
-    from eyecatch.cli import display
+    """Print a run's results, curves, notes and settings."""
+    from eyecatch.cli.run_details import print_run, print_run_json
 
     run = eyecatch.open_run(name, workspace=workspace)
-    record = run.record()
-    curves = {metric: run.curves.read(metric) for metric in run.curves.metrics()}
+    return print_run_json(run) if as_json else print_run(run, workspace)
+
+
+@app.command()
+def curve(
+    name: RunArgument,
+    metric: Annotated[str, typer.Argument(metavar="METRIC", help="Such as train/loss.")],
+    start: Annotated[int | None, typer.Option("--from", metavar="STEP", help="The first.")] = None,
+    stop: Annotated[int | None, typer.Option("--to", metavar="STEP", help="The last.")] = None,
+    buckets: Annotated[int, typer.Option(metavar="N", help="The most rows to print.")] = 20,
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Print a range of a curve, reduced to buckets that keep minima, maxima and NaNs."""
+    from eyecatch.cli.display import figure, print_json, print_table
+
+    found = eyecatch.open_run(name, workspace=workspace).curves.buckets(
+        metric, buckets, start, stop
+    )
     if as_json:
-        points = {
-            metric: {field: curve[field].tolist() for field in ("step", "time", "value")}
-            for metric, curve in curves.items()
-        }
-        return display.print_json({**record.model_dump(), "curves": points})
-    about = f"{record.model} on {record.dataset}, seed {record.seed}"
-    if record.warm_start:
-        about += f", {'a refit of' if record.refit else 'warm-started from'} {record.warm_start}"
-    display.print_text(f"{record.name}: {about}, {_state(record)}")
-    if record.error:
-        display.print_text(record.error)
-    elif record.state in ("interrupted", "died") and not record.pruned:
-        display.print_text(f"To go on: {display.command('resume', name, workspace=workspace)}")
-    display.print_result(record.result)
-    rows = [
-        [metric, _sparkline(values), values[0], values[-1], min(values), max(values)]
-        for metric, curve in curves.items()
-        if (values := curve["value"].tolist())
-    ]
-    if rows:
-        display.print_table(["curve", "", "first", "last", "min", "max"], rows, left=2)
-    if (traffic := record.result.get("traffic")) and traffic["sent"]:
-        _print_traffic(traffic, record.result["steps"])
-    settings = [[key, display.setting(value)] for key, value in record.settings.items()]
-    return display.print_table(["setting", ""], settings, left=2)
+        return print_json(
+            [dict(zip(found.dtype.names or (), row, strict=True)) for row in found.tolist()]
+        )
+    rows = [[*row[:4], *map(figure, row[5:])] for row in found.tolist()]
+    return print_table(["from", "to", "points", "NaNs", "min", "max", "mean"], rows, left=0)
 
 
 @app.command()
 def compare(
-    names: Annotated[list[str], typer.Argument(metavar="RUN...", help="Runs on one dataset.")],
+    names: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    group: GroupOption = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="METRIC", help="To rank by. Default: one of validation.")
+    ] = None,
+    lowest_first: Annotated[
+        bool | None, typer.Option("--lowest/--highest", help="Which is best. Default: by its name.")
+    ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Rank runs on validation, beside the settings in which they differ."""
-    from eyecatch.cli.display import METRICS, print_json, print_table, setting
+    from eyecatch.cli.comparison import print_comparison
+    from eyecatch.cli.display import print_json
 
-    comparison = eyecatch.compare_runs(names, workspace=workspace)
-    if as_json:
-        return print_json(comparison)
-    records = comparison.runs
-    rows: list[Sequence[object]] = [["state", *map(_state, records)]]
-    rows += [[key, *map(setting, values)] for key, values in comparison.differing.items()]
-    rows += [
-        [f"{split} {heading}", *(_metric(record, split, key) for record in records)]
-        for split in ("valid", "test")
-        for key, heading in METRICS.items()
-        if not key.endswith("rows")
-    ]
-    print_table([comparison.dataset, *(record.name for record in records)], rows)
-    return print(REFIT_NOTE) if any(record.refit for record in records) else None
+    comparison = eyecatch.compare_runs(
+        names or [], group=group, by=by, lowest_first=lowest_first, workspace=workspace
+    )
+    return print_json(comparison) if as_json else print_comparison(comparison, workspace)
+
+
+@app.command()
+def note(
+    name: RunArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT")],
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Add a paragraph to a run's notes."""
+    from eyecatch.cli.display import print_json, print_text
+
+    (run := eyecatch.open_run(name, workspace=workspace)).add_note(text)
+    notes = run.record().notes
+    return print_json({"notes": notes}) if as_json else print_text(notes)
 
 
 @app.command()
@@ -108,33 +117,3 @@ def remove(
 
     eyecatch.remove_run(name, workspace=workspace)
     print_removed(name, as_json)
-
-
-def _state(record: "RunRecord") -> str:
-    return ", ".join([record.state, *["refit"] * record.refit, *["pruned"] * record.pruned])
-
-
-def _print_traffic(traffic: dict[str, Any], steps: int) -> None:
-    from eyecatch.cli.display import print_table, size
-
-    rows = [[kind, size(sent), size(sent / steps)] for kind, sent in traffic["sent"].items()]
-    print_table(["sent between ranks", "in all", "a step"], rows)
-    rows = [
-        [name, "counted" if cost["counted"] else "computed", size(cost["stored"])]
-        + [size(cost[key] / steps) for key in ("sent", "sent_for_images")]
-        for name, cost in traffic["placements"].items()
-    ]
-    if rows:
-        print_table(["raw features", "", "stored", "sent a step", "for images"], rows, left=2)
-
-
-def _metric(record: "RunRecord", split: str, key: str = "auc") -> object:
-    return record.result.get(split, {}).get(key, "")
-
-
-def _sparkline(values: list[float]) -> str:
-    size = -(-len(values) // SPARKLINE_WIDTH)
-    parts = [values[start : start + size] for start in range(0, len(values), size)]
-    means = [sum(part) / len(part) for part in parts]
-    low, extent = min(means), max(means) - min(means) or 1
-    return "".join(SPARKS[round((mean - low) / extent * (len(SPARKS) - 1))] for mean in means)

@@ -1,5 +1,6 @@
 """A run's curves: one file a metric, of fixed-size points."""
 
+import os
 import struct
 from time import time as now
 from typing import TYPE_CHECKING, Any
@@ -48,6 +49,16 @@ class Curves(Series):
             points = points[np.argsort(steps, kind="stable")]
         low = 0 if start is None else points["step"].searchsorted(start, "left")
         return points[low : None if stop is None else points["step"].searchsorted(stop, "right")]
+
+    def last_values(self) -> dict[str, float]:
+        """Return the value that was added last, for each metric that has one."""
+        values = {}
+        for metric in self.metrics():
+            with self._path(metric).open("rb") as file:
+                if count := file.seek(0, os.SEEK_END) // POINT.size:
+                    file.seek((count - 1) * POINT.size)
+                    values[metric] = POINT.unpack(file.read(POINT.size))[2]
+        return values
 
     def buckets(
         self, metric: str, count: int = 1000, start: int | None = None, stop: int | None = None

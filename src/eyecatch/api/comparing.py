@@ -1,0 +1,225 @@
+"""Comparing runs: what differs, which did best on validation, and whether that is chance."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from statistics import mean, stdev
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from eyecatch import tracking
+from eyecatch.errors import EyecatchError, suggest
+from eyecatch.tracking import Run, RunRecord
+from eyecatch.workspace import Folder, Workspace
+
+LOWER_IS_BETTER = re.compile(
+    r"loss|err|mse|mae|mape|nll|ppl|perplexity|entropy|cost|(?<![a-z])(wer|cer|fid|l1|l2)(?![a-z])",
+    re.IGNORECASE,
+)
+PREFERRED = ("auc", "accuracy", "acc", "loss", "logloss")
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Spread(_Record):
+    """One metric, over the runs that have it."""
+
+    mean: float
+    sd: float | None
+    """The sample's standard deviation. `None` for a single run."""
+
+
+class Variant(_Record):
+    """Runs that differ in nothing but their seeds."""
+
+    runs: list[str]
+    settings: dict[str, Any]
+    """Those in which the variants differ."""
+    results: dict[str, Spread]
+
+
+class Difference(_Record):
+    """The first variant's AUC less the second's, with a 95% interval from resampling users."""
+
+    auc: float
+    low: float
+    high: float
+
+
+class Comparison(_Record):
+    """Runs, best on validation first."""
+
+    runs: list[RunRecord]
+    differing: dict[str, list[Any]]
+    """Each setting that isn't the same in all, with a value for each run."""
+    results: dict[str, list[float | None]]
+    """Each metric, for each run: of its best weights if built in, and else its curve's last."""
+    variants: list[Variant]
+    ranked_by: str | None
+    lowest_first: bool
+    difference: dict[str, Difference]
+    """By split, where the first two variants are finished built-in runs on the same rows."""
+    remarks: list[str]
+
+
+def compare_runs(
+    names: Sequence[str] = (),
+    *,
+    group: str | None = None,
+    by: str | None = None,
+    lowest_first: bool | None = None,
+    workspace: Folder = None,
+) -> Comparison:
+    """Rank the named runs, and those of a sweep's `group`, on the mean over their seeds.
+
+    `by` is a validation metric unless given. Whether low is good is read off its name, unless
+    `lowest_first` says. Runs on different datasets or versions are shown, but not ranked.
+    """
+    home = Workspace.locate(workspace)
+    runs = {name: tracking.open_run(name, home) for name in [*names, *_members(group, home)]}
+    if not runs:
+        raise EyecatchError("there is nothing to compare.", "Name some runs, or a --group.")
+    records = {name: run.record() for name, run in runs.items()}
+    results = {name: results_of(run, records[name]) for name, run in runs.items()}
+    metrics = list(dict.fromkeys(metric for each in results.values() for metric in each))
+    if by is not None and by not in metrics:
+        raise EyecatchError(f'none of these runs has "{by}".', suggest(by, metrics))
+    by, remarks = by or main_metric(metrics), []
+    if len({record.dataset for record in records.values()}) > 1:
+        places = {r.dataset: f"{r.name} is on {r.dataset or 'none'}" for r in records.values()}
+        by = None
+        remarks.append(f"Not ranked, as they are on other rows: {', '.join(places.values())}.")
+    elif not by:
+        remarks.append("Not ranked, as none has a validation metric. --by names another.")
+    if any(record.refit for record in records.values()):
+        remarks.append("A refit shows the metrics of the run that it was made from.")
+    lowest = bool(LOWER_IS_BETTER.search(by or "")) if lowest_first is None else lowest_first
+    variants = _variants(list(records.values()), results)
+    if by:
+        sign = 1 if lowest else -1
+        variants.sort(key=lambda v: sign * v.results[by].mean if by in v.results else math.inf)
+    order = [name for variant in variants for name in variant.runs]
+    ranked = [records[name] for name in order]
+    return Comparison(
+        runs=ranked,
+        differing=_differing([_choices(record) | {"seed": _seed(record)} for record in ranked]),
+        results={metric: [results[name].get(metric) for name in order] for metric in metrics},
+        variants=variants,
+        ranked_by=by,
+        lowest_first=lowest,
+        difference=_difference([[runs[n] for n in v.runs] for v in variants[:2]], home)
+        if by
+        else {},
+        remarks=remarks,
+    )
+
+
+def results_of(run: Run, record: RunRecord) -> dict[str, float]:
+    """Return the metrics of a built-in run's best weights, or else each curve's last value."""
+    if not record.model:
+        return run.curves.last_values()
+    return {
+        f"{split}/{key}": value
+        for split in ("valid", "test")
+        for key, value in record.result.get(split, {}).items()
+        if isinstance(value, float)
+    }
+
+
+def main_metric(metrics: Sequence[str]) -> str | None:
+    """Choose the validation metric to rank by."""
+    valid = {}
+    for metric in metrics:
+        if found := re.fullmatch(r"(?:val|valid|validation|eval|dev)[/_. -](.+)", metric.lower()):
+            valid[found[1]] = metric
+    return next((valid[name] for name in (*PREFERRED, *valid) if name in valid), None)
+
+
+def _members(group: str | None, home: Workspace) -> list[str]:
+    if group is None:
+        return []
+    records = tracking.list_runs(home)
+    if members := [record.name for record in records if record.group == group]:
+        return members
+    raise EyecatchError(
+        f'no run of a group "{group}" has started.',
+        suggest(group, {r.group for r in records if r.group}) or 'See "eyecatch jobs list".',
+    )
+
+
+def _choices(record: RunRecord) -> dict[str, Any]:
+    about = {"model": record.model, "dataset": record.dataset, "warm start": record.warm_start}
+    return about | {key: value for key, value in record.settings.items() if key != "seed"}
+
+
+def _seed(record: RunRecord) -> Any:
+    return record.settings.get("seed") if record.seed is None else record.seed
+
+
+def _differing(chosen: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    """A setting that only some models have differs only if it does among those."""
+    differing = {}
+    for key in dict.fromkeys(key for each in chosen for key in each):
+        models = {each["model"] for each in chosen if key in each}
+        if len({repr(each.get(key)) for each in chosen if each["model"] in models}) > 1:
+            differing[key] = [each.get(key) for each in chosen]
+    return differing
+
+
+def _variants(records: list[RunRecord], results: dict[str, dict[str, float]]) -> list[Variant]:
+    alike: dict[str, list[RunRecord]] = {}
+    for record in records:
+        # Without seeds, nothing says that two runs are repeats of one experiment.
+        identity = [_choices(record), record.refit, _seed(record) is None and record.name]
+        alike.setdefault(json.dumps(identity, sort_keys=True), []).append(record)
+    differing = _differing([_choices(members[0]) for members in alike.values()])
+    return [
+        Variant(
+            runs=[record.name for record in members],
+            settings={key: values[place] for key, values in differing.items()},
+            results=_spreads([results[record.name] for record in _counted(members)]),
+        )
+        for place, members in enumerate(alike.values())
+    ]
+
+
+def _counted(members: list[RunRecord]) -> list[RunRecord]:
+    """A run that is half way would drag down the mean of those that are done."""
+    return [record for record in members if record.state == "done"] or members
+
+
+def _spreads(results: list[dict[str, float]]) -> dict[str, Spread]:
+    spreads = {}
+    for metric in dict.fromkeys(metric for each in results for metric in each):
+        values = [each[metric] for each in results if metric in each]
+        if all(map(math.isfinite, values)):
+            spreads[metric] = Spread(mean=mean(values), sd=stdev(values) if values[1:] else None)
+    return spreads
+
+
+def _difference(sides: list[list[Run]], home: Workspace) -> dict[str, Difference]:
+    sides = [[run for run in side if run.scores("test").exists()] for side in sides]
+    if len(sides) < 2 or not all(sides):
+        return {}
+    # Imported here because only this needs the data.
+    import numpy as np
+
+    from eyecatch.data import open_dataset
+    from eyecatch.scoring.bootstrap import auc_difference
+
+    try:
+        dataset = open_dataset(sides[0][0].record().built_in()[1], home)
+    except EyecatchError:
+        # Pruning keeps results for longer than their rows.
+        return {}
+    differences = {}
+    for split in (dataset.valid, dataset.test):
+        one, other = ([np.load(run.scores(split.name)) for run in side] for side in sides)
+        rows = np.asarray(split.rows)
+        if found := auc_difference(rows["label"] == 1, rows["user"], one, other):
+            differences[split.name] = Difference(auc=found[0], low=found[1], high=found[2])
+    return differences
