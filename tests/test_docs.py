@@ -26,3 +26,12 @@ def test_links_between_pages_lead_somewhere():
     ]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_code_on_the_page_about_runs_works():
+    names = {}
+    for code in re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "runs.md").read_text(), re.DOTALL
+    ):
+        exec(code, names)
+    assert len(names["run"].curves.read("train/loss")) == 100

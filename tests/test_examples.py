@@ -1,6 +1,10 @@
-"""The examples' specs on the real data, with default settings."""
+"""The examples, with default settings."""
 
+import os
 import shutil
+import subprocess
+import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -34,3 +38,25 @@ def test_fashion_ranks_new_articles_and_predict_agrees(add_example, real_data):
     rows = pd.read_parquet(real_data / "hm" / "choices.parquet").query("split == 'test'")
     scores = eyecatch.predict(result.run, rows)["score"].to_numpy()
     assert roc_auc_score(rows["bought"], scores) == pytest.approx(result.test.auc, abs=1e-6)
+
+
+def test_digits_runs_in_order_and_a_respelled_line_changes_nothing(tmp_path):
+    example = shutil.copytree(EXAMPLES / "digits", tmp_path / "digits")
+    script = example / "train.py"
+    # The last of the three jobs spells its lines in another way.
+    script.write_text(script.read_text().replace("loss = {", "loss{':' if lr == 0.3 else ' ='} {"))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(
+        [example / "run.sh"], env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    names = ["lr-0.03", "lr-0.1", "lr-0.3"]
+    curves = [eyecatch.open_run(name).curves for name in names]
+    assert [each.metrics() for each in curves] == [["loss"]] * 3
+    losses = [each.read("loss") for each in curves]
+    assert [each["step"].tolist() for each in losses] == [list(range(50, 301, 50))] * 3
+    assert all(one["time"][-1] < other["time"][0] for one, other in pairwise(losses))
+    assert losses[0]["value"][0] > losses[1]["value"][0] > losses[2]["value"][0]
+    rows = [line.split() for line in done.stdout.splitlines()]
+    assert ["lr", "0.03", "0.1", "0.3"] in rows
+    assert ["50", *(f"{each['value'][0]:.4f}" for each in losses)] in rows

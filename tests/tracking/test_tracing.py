@@ -18,8 +18,8 @@ class Siamese(nn.Module):
 
 
 def test_a_module_used_twice_is_one_node_with_two_uses():
-    model = Siamese()
-    graph = trace(model, lambda: model(torch.ones(5, 4), right=torch.ones(5, 4)))
+    model, inputs = Siamese(), torch.ones(5, 4)
+    graph = trace(model, lambda: model(inputs, right=inputs))
     nodes = {node.name: node for node in graph.nodes}
     assert {name: len(node.uses) for name, node in nodes.items()} == {
         "": 1, "left": 2, "left.0": 2, "left.1": 2, "head": 1, "unused": 0

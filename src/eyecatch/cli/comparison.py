@@ -7,6 +7,7 @@ from pathlib import Path
 import eyecatch
 from eyecatch.api.comparing import Comparison, Spread, Variant
 from eyecatch.cli.display import figure, print_table, print_text, setting
+from eyecatch.tracking.curves import POINT_FIELDS
 
 MOST_COLUMNS = 5
 MOST_METRICS = 30
@@ -41,11 +42,13 @@ def _print_progress(names: list[str], metric: str, workspace: Path | None) -> No
     import numpy as np
 
     stores = [eyecatch.open_run(name, workspace=workspace).curves for name in names]
-    curves = [store.read(metric) if metric in store else None for store in stores]
-    steps = np.unique(np.concatenate([curve["step"] for curve in curves if curve is not None]))
+    curves = [
+        store.read(metric) if metric in store else np.empty(0, POINT_FIELDS) for store in stores
+    ]
+    steps = np.unique(np.concatenate([curve["step"] for curve in curves]))
     rows = []
     for step in steps[np.unique(np.linspace(0, len(steps) - 1, SHOWN_STEPS).round().astype(int))]:
-        at = [[] if curve is None else curve["value"][curve["step"] == step] for curve in curves]
+        at = [curve["value"][curve["step"] == step] for curve in curves]
         rows.append([int(step), *(figure(float(each[-1])) if len(each) else "" for each in at)])
     print_table([f"{metric} at step", *names], rows)
 
