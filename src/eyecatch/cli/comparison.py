@@ -76,7 +76,7 @@ def _remarks(comparison: Comparison, hidden: int) -> list[str]:
 
 def _label(variant: Variant) -> str:
     first, *others = variant.runs
-    return f"{first} +{len(others)}" if others else first
+    return f"{first} ({len(others) + 1} seeds)" if others else first
 
 
 def _states(states: Sequence[str]) -> str:
@@ -87,4 +87,7 @@ def _states(states: Sequence[str]) -> str:
 def _spread(spread: Spread | None) -> str:
     if spread is None:
         return ""
-    return figure(spread.mean) + ("" if spread.sd is None else f" ± {spread.sd:.2g}")
+    mean = figure(spread.mean)
+    if spread.sd is None:
+        return mean
+    return f"{mean} ± {spread.sd:{'.1e' if 'e' in mean else '.4f'}}"
