@@ -19,10 +19,26 @@ if TYPE_CHECKING:
         remove_dataset,
         share_dataset,
     )
+    from eyecatch.api.jobs import (
+        cancel_job,
+        cancel_jobs,
+        find_worker,
+        job_logs,
+        list_jobs,
+        open_job,
+        remove_jobs,
+        retry_job,
+        run_worker,
+        set_priority,
+        stream_logs,
+        wait_jobs,
+    )
     from eyecatch.api.pruning import prune
     from eyecatch.api.recording import start_run
     from eyecatch.api.runs import list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
+    from eyecatch.api.submitting import submit_grid, submit_job
+    from eyecatch.api.sweeps import queue_refit, queue_resume, queue_train, sweep
     from eyecatch.api.training import refit, resume, train
 
 __all__ = [
@@ -31,30 +47,59 @@ __all__ = [
     "RankFailure",
     "add_dataset",
     "append_dataset",
+    "cancel_job",
+    "cancel_jobs",
     "compare_runs",
     "draft_spec",
     "evaluate",
+    "find_worker",
+    "job_logs",
     "list_datasets",
+    "list_jobs",
     "list_runs",
     "load_model",
     "open_dataset",
+    "open_job",
     "open_run",
     "predict",
     "prune",
+    "queue_refit",
+    "queue_resume",
+    "queue_train",
     "refit",
     "remove_dataset",
+    "remove_jobs",
     "remove_run",
     "resume",
+    "retry_job",
+    "run_worker",
+    "set_priority",
     "share_dataset",
     "start_run",
+    "stream_logs",
+    "submit_grid",
+    "submit_job",
+    "sweep",
     "train",
+    "wait_jobs",
 ]
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         # Lightest first: only the last loads torch.
-        modules = ("recording", "runs", "comparing", "datasets", "pruning", "training", "scoring")
+        modules = (
+            "recording",
+            "runs",
+            "submitting",
+            "jobs",
+            "comparing",
+            "datasets",
+            "pruning",
+            "training",
+            "sweeps",
+            "scoring",
+        )
         for module in modules if name in __all__ else ():
             if verb := getattr(import_module(f"eyecatch.api.{module}"), name, None):
                 return verb

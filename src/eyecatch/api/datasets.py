@@ -8,6 +8,7 @@ from eyecatch.data import Dataset, Share, Spec
 from eyecatch.data.draft import draft_spec as draft_spec
 from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
+from eyecatch.jobs import open_store
 from eyecatch.workspace import Folder, Workspace
 
 
@@ -62,8 +63,15 @@ def list_datasets(*, workspace: Folder = None) -> list[Dataset]:
 
 
 def remove_dataset(name: str, *, workspace: Folder = None) -> None:
-    """Remove every version of `shop`, or only `shop@3`, unless a run needs it."""
+    """Remove every version of `shop`, or only `shop@3`, unless a run or a job needs it."""
     home = Workspace.locate(workspace)
+    with open_store(home) as store:
+        jobs = [job for job in store.jobs("queued", "running") if job.dataset]
+    if waiting := [j for j in jobs if name in (j.dataset, str(j.dataset).partition("@")[0])]:
+        raise EyecatchError(
+            f'the dataset "{name}" is needed by {", ".join(job.title for job in waiting)}.',
+            'Wait until they have ended, or use "eyecatch jobs cancel".',
+        )
     runs = [
         run
         for run in tracking.list_runs(home)

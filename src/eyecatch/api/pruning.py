@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from eyecatch import data, tracking
 from eyecatch.data.registry import version_folders
 from eyecatch.errors import EyecatchError
+from eyecatch.jobs import open_store
 from eyecatch.tracking import Run, RunRecord
 from eyecatch.workspace import Folder, Workspace
 
@@ -25,7 +26,7 @@ class Pruned(BaseModel):
     weights: list[str] = []
     """The runs that lost theirs, and can't score."""
     needed: dict[str, list[str]] = {}
-    """The old versions that stay, each with the runs that need it."""
+    """The old versions that stay, each with the runs and jobs that need it."""
     bytes: int = 0
 
 
@@ -41,6 +42,7 @@ def prune(
 
     A version stays while a run on it is training or has weights. With `weights`, those go too,
     but for each model's newest run and refit, and those that a refit or an unfinished run rests on.
+    A queued or running job keeps its version, its run, and the run that it starts from.
     """
     home = Workspace.locate(workspace)
     if keep < 1 or "@" in dataset:
@@ -54,8 +56,16 @@ def prune(
     records = [r for r in tracking.list_runs(home) if r.model and r.dataset_name == newest.name]
     spared = _spared(records, old) if weights else {record.name for record in records}
     done, sizes = Pruned(), []
+    with open_store(home) as store:
+        jobs = store.jobs("queued", "running")
+    spared |= {str(job.settings.get("warm_start", "")) for job in jobs}
+    for job in jobs:
+        if job.dataset in old:
+            done.needed.setdefault(str(job.dataset), []).append(job.title)
+    # A preempted run isn't claimed, but its job will want the checkpoint.
+    pending = {job.run for job in jobs if job.dataset in old}
     for record in records:
-        if record.dataset in old:
+        if record.dataset in old and record.name not in pending:
             run = tracking.open_run(record.name, home)
             sizes += _prune_run(run, record, done, record.name in spared, dry_run)
     done.versions = [ref for ref in old if ref not in done.needed]

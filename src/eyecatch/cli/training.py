@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import eyecatch
+from eyecatch.cli import queueing
+from eyecatch.cli.changes import ChangesOption, parse_changes
 from eyecatch.cli.options import (
     DatasetArgument,
     JsonOption,
@@ -26,10 +28,6 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 NameOption = Annotated[str | None, typer.Option(metavar="RUN", help="A name for the new run.")]
-ChangesOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated."),
-]
 
 app = typer.Typer()
 
@@ -82,21 +80,30 @@ def train(
     ranks: RanksOption = None,
     threads: ThreadsOption = None,
     timeout: TimeoutOption = TIMEOUT,
+    queue: queueing.QueueOption = False,
+    priority: queueing.PriorityOption = None,
+    gpus: queueing.GpusOption = None,
+    after: queueing.AfterOption = None,
+    retries: queueing.RetriesOption = None,
+    time_limit: queueing.TimeLimitOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Train a model, and test its best weights."""
-    settings = dict(map(_split_change, changes or []))
+    job = queueing.given(
+        priority=priority, gpus=gpus, after=after, retries=retries, time_limit=time_limit
+    )
     verb = partial(
-        eyecatch.train,
+        eyecatch.queue_train if queue else eyecatch.train,
         dataset,
         model,
         name=name,
         seed=seed,
-        settings=settings,
+        settings=parse_changes(changes),
         warm_start=warm_start,
     )
-    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
+    verb = partial(verb, ranks=ranks, threads=threads, timeout=timeout)
+    _carry_out(verb, queue, job, as_json, workspace)
 
 
 @app.command()
@@ -105,12 +112,22 @@ def resume(
     ranks: RanksOption = None,
     threads: ThreadsOption = None,
     timeout: TimeoutOption = TIMEOUT,
+    queue: queueing.QueueOption = False,
+    priority: queueing.PriorityOption = None,
+    gpus: queueing.GpusOption = None,
+    after: queueing.AfterOption = None,
+    retries: queueing.RetriesOption = None,
+    time_limit: queueing.TimeLimitOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Go on from a run's last checkpoint, on any number of ranks."""
-    verb = partial(eyecatch.resume, run)
-    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
+    job = queueing.given(
+        priority=priority, gpus=gpus, after=after, retries=retries, time_limit=time_limit
+    )
+    verb = partial(eyecatch.queue_resume if queue else eyecatch.resume, run)
+    verb = partial(verb, ranks=ranks, threads=threads, timeout=timeout)
+    _carry_out(verb, queue, job, as_json, workspace)
 
 
 @app.command()
@@ -121,12 +138,27 @@ def refit(
     ranks: RanksOption = None,
     threads: ThreadsOption = None,
     timeout: TimeoutOption = TIMEOUT,
+    queue: queueing.QueueOption = False,
+    priority: queueing.PriorityOption = None,
+    gpus: queueing.GpusOption = None,
+    after: queueing.AfterOption = None,
+    retries: queueing.RetriesOption = None,
+    time_limit: queueing.TimeLimitOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Take a run on through its held-out, newest events: the model to serve."""
-    verb = partial(eyecatch.refit, run, name=name, settings=dict(map(_split_change, changes or [])))
-    _report(partial(verb, ranks=ranks, threads=threads, timeout=timeout), as_json, workspace)
+    job = queueing.given(
+        priority=priority, gpus=gpus, after=after, retries=retries, time_limit=time_limit
+    )
+    verb = partial(
+        eyecatch.queue_refit if queue else eyecatch.refit,
+        run,
+        name=name,
+        settings=parse_changes(changes),
+    )
+    verb = partial(verb, ranks=ranks, threads=threads, timeout=timeout)
+    _carry_out(verb, queue, job, as_json, workspace)
 
 
 @app.command()
@@ -172,11 +204,18 @@ def models(as_json: JsonOption = False) -> None:
     return None
 
 
-def _split_change(change: str) -> tuple[str, str]:
-    key, equals, value = change.partition("=")
-    if not equals:
-        raise EyecatchError(f'--set "{change}" has no value.', "Write it as in --set epochs=3.")
-    return key.strip(), value.strip()
+def _carry_out(
+    verb: Callable[..., Any],
+    queue: bool,
+    job: dict[str, Any],
+    as_json: bool,
+    workspace: Path | None,
+) -> None:
+    if queue:
+        return queueing.print_queued([verb(workspace=workspace, **job)], as_json, workspace)
+    for key in job:
+        raise EyecatchError(f"--{key.replace('_', '-')} is for a queued run.", "Add --queue.")
+    return _report(verb, as_json, workspace)
 
 
 def _report(fit: "Callable[..., Result]", as_json: bool, workspace: Path | None) -> None:
