@@ -26,6 +26,8 @@ def read_settings(command: Sequence[str]) -> dict[str, Any]:
     """Read `--lr 0.03`, `--lr=0.03` and `lr=0.03`. A long option with no value is true."""
     settings: dict[str, Any] = {}
     words = list(command[1:])
+    if INTERPRETER.fullmatch(Path(command[0]).name) and words[:1] == ["-c"]:
+        del words[:2]  # Code, though it may begin as `x=1` does.
     while words:
         if not (option := OPTION.fullmatch(words.pop(0))):
             continue

@@ -12,7 +12,6 @@ from threading import Event
 from filelock import FileLock
 from pydantic import BaseModel
 
-from eyecatch.errors import EyecatchError
 from eyecatch.interrupts import deferred_signals
 from eyecatch.jobs import processes
 from eyecatch.jobs.gpus import VISIBLE
@@ -55,7 +54,7 @@ def run_attempt(order: Order, claimed: Callable[[], object]) -> None:
         with ExitStack() as attendance:
             try:
                 tree = _start(store, job, order.worker, attendance, harvester)
-            except (OSError, EyecatchError, sqlite3.OperationalError) as error:
+            except Exception as error:
                 ending = Ending(fault=f"it couldn't be started: {_explain(error, job)}")
             else:
                 ending = _supervise(store, job, tree, shutdown)
@@ -107,7 +106,7 @@ def _start(
             process_group=0,
         )
     # From here on nothing may raise, or the command would run unattended.
-    with suppress(OSError, sqlite3.OperationalError):
+    with suppress(OSError, sqlite3.DatabaseError, *processes.GONE):
         _note(store, job, process=processes.identify(command.pid))
     with suppress(OSError):
         harvester.start(job, run, store.log(job), offset, command.pid)
