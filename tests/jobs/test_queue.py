@@ -113,7 +113,7 @@ def test_dependants_wait_end_with_their_dependency_and_return_with_it(bench):
 
 
 def test_a_grid_gives_runs_with_settings_and_curves(bench):
-    script = "for i in 1 2 3; do echo Iteration $i, loss = $((i * $2)); done"
+    script = "for i in 1 2 3; do echo Iteration $i, loss = $((i * $2)).5; done"
     words = ["sh", "-c", script, "sh", "--scale", "{k}", "--seed=7"]
     eyecatch.submit_grid(words, {"k": [2, 5]}, name="g")
     bench.drain()
@@ -123,7 +123,7 @@ def test_a_grid_gives_runs_with_settings_and_curves(bench):
     ]
     curves = eyecatch.open_run(runs[1].name).curves
     (metric,) = curves.metrics()
-    assert curves.read(metric)["value"].tolist() == [5, 10, 15]
+    assert curves.read(metric)["value"].tolist() == [5.5, 10.5, 15.5]
 
 
 def test_a_pattern_that_never_ends_holds_up_neither_a_cancel_nor_the_next_job(bench):
