@@ -2,10 +2,12 @@
 
 import platform
 import re
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic_core import to_jsonable_python
 
 from eyecatch import data, tracking
 from eyecatch.errors import EyecatchError
@@ -32,6 +34,19 @@ class Request(BaseModel):
     settings: dict[str, Any] = {}
     run: str | None = None
     """To resume, to refit or to warm-start from."""
+
+    @field_validator("seed")
+    @classmethod
+    def _check_seed(cls, seed: int) -> int:
+        if not 0 <= seed < 2**63:
+            raise EyecatchError(f"the seed {seed} is out of range.", "Use one from 0 to 2^63 - 1.")
+        return seed
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _fit_for_json(cls, settings: Mapping[str, Any] | None) -> Any:
+        """A NumPy number becomes its text, which is parsed as if it had been typed."""
+        return to_jsonable_python(dict(settings or {}), fallback=str)
 
 
 def library_versions() -> dict[str, str]:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from eyecatch import tracking
 from eyecatch.api.planning import Request, plan
 from eyecatch.api.submitting import Grid, Submission, combinations, submission
-from eyecatch.api.training import _check_ranks, _plain
+from eyecatch.api.training import check_ranks
 from eyecatch.errors import EyecatchError
 from eyecatch.jobs import Job, JobOptions
 from eyecatch.models import parse_settings
@@ -51,7 +51,7 @@ def queue_train(
         model=model,
         name=name,
         seed=seed,
-        settings=_plain(settings),
+        settings=settings,
         run=warm_start,
     )
     return _queue(request, Workspace.locate(workspace), options)
@@ -66,7 +66,7 @@ def queue_refit(
     **options: Any,
 ) -> Job:
     """Do the same for `refit`."""
-    request = Request(command="refit", run=run, name=name, settings=_plain(settings))
+    request = Request(command="refit", run=run, name=name, settings=settings)
     return _queue(request, Workspace.locate(workspace), options)
 
 
@@ -92,7 +92,7 @@ def sweep(
 
     A mistake in any of them queues none. All get their first seed before any gets its second.
     """
-    home, fixed, grid = Workspace.locate(workspace), _plain(settings), grid or {}
+    home, fixed, grid = Workspace.locate(workspace), dict(settings or {}), grid or {}
     models = list(dict.fromkeys([models] if isinstance(models, str) else models))
     seeds = range(seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     if not models or not seeds:
@@ -101,7 +101,7 @@ def sweep(
         raise EyecatchError(f'"{key}" is both set and in the grid.', "Leave one of them out.")
     trainings: list[_Training] = []
     for seed, model, point in product(seeds, models, combinations(grid, len(models) * len(seeds))):
-        chosen = fixed | _plain(point)
+        chosen = fixed | dict(point)
         request = Request(command="train", dataset=dataset, model=model, seed=seed, settings=chosen)
         trainings.append(_Training.check(request, home, options))
         dataset = trainings[0].record.dataset or dataset
@@ -150,9 +150,7 @@ class _Training:
     def check(cls, request: Request, home: Workspace, given: Mapping[str, Any]) -> "_Training":
         given = {key: value for key, value in given.items() if value is not None}
         how = {key: given.pop(key) for key in ("ranks", "threads", "timeout") if key in given}
-        _check_ranks(how.get("ranks"), None, how.get("timeout", TIMEOUT))
-        if not 0 <= request.seed < 2**63:
-            raise EyecatchError(f"the seed {request.seed} is out of range.", "Use 0 to 2^63 - 1.")
+        check_ranks(how.get("ranks"), None, how.get("timeout", TIMEOUT))
         defaults = {"preemptible": True, "grace": CHECKPOINT_SECONDS}
         options = JobOptions.parse(defaults | given, "the job's options")
         late = options.after and request.command != "resume"

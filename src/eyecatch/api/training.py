@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
-from pydantic_core import to_jsonable_python
 
 from eyecatch import tracking
 from eyecatch.api.planning import Request, plan
@@ -58,8 +57,6 @@ def train(
     model, settings and weights, and trains on the rows that have been appended since.
     `ranks` starts that many processes, which all end if one is silent for `timeout` seconds.
     """
-    if not 0 <= seed < 2**63:
-        raise EyecatchError(f"the seed {seed} is out of range.", "Use one from 0 to 2^63 - 1.")
     if isinstance(dataset, Dataset):
         workspace, dataset = workspace or dataset.workspace.root, dataset.ref
     request = Request(
@@ -68,7 +65,7 @@ def train(
         model=model,
         name=name,
         seed=seed,
-        settings=_plain(settings),
+        settings=settings,
         run=warm_start,
     )
     return _carry_out(request, Workspace.locate(workspace), ranks, threads, timeout)
@@ -106,20 +103,15 @@ def refit(
 
     Nothing is left to measure it on, so it reports the metrics of `run`.
     """
-    request = Request(command="refit", run=run, name=name, settings=_plain(settings))
+    request = Request(command="refit", run=run, name=name, settings=settings)
     return _carry_out(request, Workspace.locate(workspace), ranks, threads, timeout)
-
-
-def _plain(settings: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Make settings fit for JSON. A NumPy number becomes its text, which is parsed as typed."""
-    return dict(to_jsonable_python(dict(settings or {}), fallback=str))
 
 
 def _carry_out(
     request: Request, home: Workspace, ranks: int | None, threads: int | None, timeout: float
 ) -> Result:
     given = torchrun_ranks()
-    _check_ranks(ranks, given, timeout)
+    check_ranks(ranks, given, timeout)
     ranks = 1 if given else ranks or 1
     if ranks > 1:
         threads = threads or threads_for(ranks)
@@ -149,7 +141,8 @@ def _carry_out(
     return Result(**(serve_torchrun(work, order, timeout) if given else work(order, Exchange())))
 
 
-def _check_ranks(ranks: int | None, given: int | None, timeout: float) -> None:
+def check_ranks(ranks: int | None, given: int | None, timeout: float) -> None:
+    """Refuse what can't be started. `given` is the number of ranks that torchrun started."""
     if given and ranks not in (None, given):
         raise EyecatchError(
             f"--ranks is {ranks}, but torchrun started {given}.", "Leave it out under torchrun."

@@ -54,7 +54,10 @@ def outcome_path(folder: Path, rank: int) -> Path:
 def threads_for(ranks: int) -> int:
     """Divide the cores. Like torch, this counts a core with two hardware threads once."""
     usable = len(_usable_cpus())
-    return max(min(usable, psutil.cpu_count(logical=False) or usable) // ranks, 1)
+    cores = min(usable, psutil.cpu_count(logical=False) or usable)
+    # A job is given its share of the machine in this way.
+    granted = os.environ.get("OMP_NUM_THREADS", "")
+    return max((int(granted) if granted.isdecimal() else cores) // ranks, 1)
 
 
 def launch(brief: Brief, folder: Path) -> Any:
