@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from eyecatch.api.submitting import submit_grid, submit_job
     from eyecatch.api.sweeps import queue_refit, queue_resume, queue_train, sweep
     from eyecatch.api.training import refit, resume, train
+    from eyecatch.api.transfer import export_run, import_run
 
 __all__ = [
     "EyecatchError",
@@ -52,7 +53,9 @@ __all__ = [
     "compare_runs",
     "draft_spec",
     "evaluate",
+    "export_run",
     "find_worker",
+    "import_run",
     "job_logs",
     "list_datasets",
     "list_jobs",
@@ -91,6 +94,7 @@ if not TYPE_CHECKING:
         modules = (
             "recording",
             "runs",
+            "transfer",
             "submitting",
             "jobs",
             "comparing",
