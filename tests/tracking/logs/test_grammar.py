@@ -116,6 +116,7 @@ LOGS = {
         "step,loss,val_loss\r\n1,0.5,\r\n1,,0.6\r\n2,0.4,\r\n",
         {"loss": {1: 0.5, 2: 0.4}, "valid/loss": {1: 0.6}},
     ),
+    "csv with text for a number": ("step,loss\n1,about 0.5\n2,0.4\n", {"loss": {2: 0.4}}),
     "csv with decimal commas": ("step;loss\n1;0,5\n", {"loss": {1: 0.5}}),
     "a box of names and values": (
         "---\n| rollout/ |  |\n|  ep_rew_mean | 20.5 |\n| time/ |  |\n|  total_timesteps | 2048 |\n"
@@ -125,6 +126,10 @@ LOGS = {
     "a split given as a value": (
         '{"step": 1, "loss": 0.5, "split": "val"}\n',
         {"valid/loss": {1: 0.5}},
+    ),
+    "fractional epochs": (
+        "{'loss': 0.5, 'epoch': 0.5}\n{'eval_loss': 0.6, 'epoch': 0.5}\n{'loss': 0.4, 'epoch': 1}",
+        {"loss": {0: 0.5, 1: 0.4}, "valid/loss": {0: 0.6}, "epoch": {0: 0.5, 1: 1}},
     ),
     "no steps": (
         "loss: 0.5\nloss: 0.5\nval_loss: 0.6\nloss: 0.4\n",

@@ -1,6 +1,7 @@
 """Cuts a terminal's stream into plain lines. Each redrawing of a progress bar is one."""
 
 import re
+import unicodedata
 
 LONGEST_LINE = 20_000
 ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b]*+(?:\x07|\x1b\\)?|\(?.)")
@@ -26,7 +27,7 @@ class Lines:
                 continue
             if "\x1b" in line:
                 line = ESCAPES.sub("", line)
-            line = line.replace("\N{MINUS SIGN}", "-")
+            line = unicodedata.normalize("NFKC", line).replace("\N{MINUS SIGN}", "-")
             if "it/s" in line or "s/it" in line:
                 # A bar leaves the cursor at its end, and the next print goes on from there.
                 lines += BAR_END.sub("\\g<0>\n", line).split("\n")

@@ -15,7 +15,7 @@ class Placer:
     def __init__(self) -> None:
         self._clock = Clock()
         self._announced: tuple[Counter, int, int | None] | None = None
-        self._epochs_are_values = False
+        self._fractional_epoch: float | None = None
         self._passes = 0
         self._pass: tuple[int, int | None] | None = None
         """The count and total of a loop whose reports are all one point."""
@@ -41,10 +41,11 @@ class Placer:
         epoch, count = _whole(line, form.epoch), _whole(line, form.count)
         if form.epoch:
             # An epoch of 1.25 can't be a step, but its curve shows how steps and epochs relate.
-            self._epochs_are_values |= epoch is None
-            if self._epochs_are_values:
-                epoch, values = None, [*values, ("epoch", number(line[form.epoch]))]
-            elif epoch is not None:
+            if epoch is None or self._fractional_epoch is not None:
+                if (given := number(line[form.epoch])) != self._fractional_epoch:
+                    values = [*values, ("epoch", given)]
+                epoch, self._fractional_epoch = None, given
+            else:
                 clock.enter(epoch)
                 firm = count is not None or is_whole(line[form.epoch])
                 self._announced = None

@@ -127,4 +127,7 @@ def _named(row: list[tuple[str, str]]) -> str:
     if key and "value" in cells:
         row = [(name, cell) for name, cell in row if name.lower() not in (key, "value")]
         row.append((_name(cells[key]), cells["value"]))
-    return " | ".join([f"{name}: {cell}" for name, cell in row])
+    # Text is cut to a quoted word, so that it can say `val`, but can't name a number of its own.
+    return " | ".join(
+        [f'{n}: "{cell.split()[0]}"' if cell[0].isalpha() else f"{n}: {cell}" for n, cell in row]
+    )
