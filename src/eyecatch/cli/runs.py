@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 import eyecatch
+from eyecatch.cli import transfer
 from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
 
 GroupOption = Annotated[str | None, typer.Option(metavar="NAME", help="The runs of one sweep.")]
 
 app = typer.Typer(help="Look at runs, and bring curves in and out.", no_args_is_help=True)
+app.add_typer(transfer.app)
 
 
 @app.command("list")
