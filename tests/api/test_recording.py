@@ -30,12 +30,18 @@ def test_a_script_records_numbers_of_any_library_settings_and_notes():
         for value in (1, np.float32(2), torch.tensor(3.0, requires_grad=True)):
             run.scalar("loss", value)
         run.log({"valid/auc": 0.5, "loss": 4}, step=np.int64(10))
-        run.settings({"layers": (2, 3)})
+        run.settings({"layers": (2, 3), "api-key": "x", "db": {"password": "x", "at": "a://u:x@h"}})
         run.note("first")
         run.note("second")
         assert eyecatch.open_run("mine").record().state == "running"
     record = eyecatch.open_run("mine").record()
-    assert record.settings == {"lr": 0.5, "out": "a", "adam.eps": "inf", "layers": [2, 3]}
+    assert record.settings == {
+        "lr": 0.5,
+        "out": "a",
+        "adam.eps": "inf",
+        "layers": [2, 3],
+        "db.at": "a://u:***@h",
+    }
     assert (record.state, record.seed, record.notes) == ("done", 3, "first\n\nsecond")
     assert points("mine", "loss") == [(0, 1), (1, 2), (2, 3), (10, 4)]
     with pytest.raises(EyecatchError, match="has been finished"):
@@ -148,3 +154,29 @@ def test_built_in_training_shows_its_insides(shop, registered_shop, workspace, r
     np.testing.assert_array_equal(ids.vectors, scorer.server.vectors[catalogue.rows[items]])
     np.testing.assert_array_equal(images.vectors, scorer.server.outputs["image"][items])
     assert all(images.thumbnails)
+
+
+RETRIED = """
+import os, sys, eyecatch
+for name in (None, None, f"named-{sys.argv[2]}"):
+    with eyecatch.start_run(name) as run:
+        run.log({"valid/loss": 9.0})
+        run.log({"valid/loss": float(sys.argv[2])})
+        if name and os.environ["EYECATCH_ATTEMPT"] == "1":
+            os._exit(1)
+"""
+
+
+def test_a_retried_job_finds_its_own_runs_again_and_never_takes_anothers():
+    with eyecatch.start_run("named-2") as other:
+        other.scalar("valid/loss", 5.0)
+    command = [sys.executable, "-c", RETRIED, "--lr", "{lr}"]
+    first, second = eyecatch.submit_grid(command, {"lr": [1, 2]}, name="j", group="g", retries=1)
+    eyecatch.run_worker(2, until_empty=True)
+    assert [job.state for job in eyecatch.wait_jobs([first.id, second.id])] == ["done", "failed"]
+    assert points("named-2", "valid/loss") == [(0, 5)]
+    own = [run for run in eyecatch.list_runs(group="g") if run.job == first.id]
+    assert [run.name for run in own] == ["j-1", "j-1-part-2", "named-1"]
+    for run in own:
+        assert (run.state, run.settings) == ("done", {"lr": 1})
+        assert points(run.name, "valid/loss") == [(0, 9), (1, 1)]

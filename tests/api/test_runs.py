@@ -1,4 +1,5 @@
 import math
+from itertools import product
 from statistics import mean, stdev
 
 import pytest
@@ -48,6 +49,20 @@ def test_scripts_are_ranked_on_their_last_validation_and_a_diverged_one_comes_la
     assert by_loss.results["loss"] == [0.4, 0.1, 0.0]
     with pytest.raises(EyecatchError, match='Did you mean "loss"'):
         eyecatch.compare_runs(group="g", by="los")
+
+
+def test_a_failed_run_never_wins_and_a_folder_for_each_seed_makes_no_difference():
+    for lr, seed in product((1, 2), (0, 1)):
+        run = eyecatch.start_run(group="g", seed=seed, settings={"lr": lr, "out": f"o/{seed}"})
+        run.scalar("valid/rmsle", 1 / lr)
+        run.finish(ValueError() if lr == 2 else None)
+    comparison = eyecatch.compare_runs(group="g")
+    assert [(v.settings, len(v.runs)) for v in comparison.variants] == [
+        ({"lr": 1}, 2),
+        ({"lr": 2}, 2),
+    ]
+    assert comparison.lowest_first
+    assert "broke off" in comparison.remarks[0]
 
 
 def test_runs_on_other_rows_are_not_ranked(shop, add_log):

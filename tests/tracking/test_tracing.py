@@ -31,6 +31,14 @@ def test_a_module_used_twice_is_one_node_with_two_uses():
     )
 
 
+def test_lazy_and_parametrized_layers_stay_in_the_chain():
+    model = nn.Sequential(nn.LazyLinear(2), nn.utils.parametrizations.weight_norm(nn.Linear(2, 1)))
+    inputs = torch.ones(1, 3)
+    graph = trace(model, lambda: model(inputs))
+    assert graph.edges == [(INPUT, "0"), ("0", "1"), ("1", OUTPUT)]
+    assert graph.nodes[1].parameters == 8
+
+
 def test_tracing_leaves_the_model_and_the_random_state_alone():
     model = Siamese()
     model.head.eval()

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from statistics import mean, stdev
 from typing import Any
@@ -15,9 +16,10 @@ from eyecatch.tracking import Run, RunRecord
 from eyecatch.workspace import Folder, Workspace
 
 LOWER_IS_BETTER = re.compile(
-    r"loss|err|mse|mae|mape|nll|ppl|perplexity|entropy|cost|(?<![a-z])(wer|cer|fid|l1|l2)(?![a-z])",
+    r"loss|err|msl?e|mae|mape|nll|ppl|perplexity|entropy|cost|(?<![a-z])(wer|cer|fid|l1|l2)(?![a-z])",
     re.IGNORECASE,
 )
+BROKEN = ("failed", "cancelled", "died")
 PREFERRED = ("auc", "accuracy", "acc", "loss", "logloss")
 
 
@@ -85,6 +87,9 @@ def compare_runs(
         raise EyecatchError("there is nothing to compare.", "Name some runs, or a --group.")
     records = {name: run.record() for name, run in runs.items()}
     results = {name: results_of(run, records[name]) for name, run in runs.items()}
+    # A job's own run is empty where its command made others.
+    for name in [n for n in runs if runs.keys() & records[n].offspring and not results[n]]:
+        del runs[name], records[name], results[name]
     metrics = list(dict.fromkeys(metric for each in results.values() for metric in each))
     if by is not None and by not in metrics:
         raise EyecatchError(f'none of these runs has "{by}".', suggest(by, metrics))
@@ -100,8 +105,9 @@ def compare_runs(
     lowest = bool(LOWER_IS_BETTER.search(by or "")) if lowest_first is None else lowest_first
     variants = _variants(list(records.values()), results)
     if by:
-        sign = 1 if lowest else -1
-        variants.sort(key=lambda v: sign * v.results[by].mean if by in v.results else math.inf)
+        variants.sort(key=lambda variant: _standing(variant, records, by, lowest))
+        remarks += _about_ranking(records, results, by)
+    remarks += _about_missing_jobs(group, home)
     order = [name for variant in variants for name in variant.runs]
     ranked = [records[name] for name in order]
     return Comparison(
@@ -139,6 +145,41 @@ def main_metric(metrics: Sequence[str]) -> str | None:
     return next((valid[name] for name in (*PREFERRED, *valid) if name in valid), None)
 
 
+def _standing(
+    variant: Variant, records: dict[str, RunRecord], by: str, lowest_first: bool
+) -> tuple[bool, bool, float]:
+    """Put after the others a variant with no number, and one whose runs have all broken off."""
+    value = variant.results[by].mean if by in variant.results else math.nan
+    broken = all(records[name].state in BROKEN for name in variant.runs)
+    if not math.isfinite(value):
+        return True, broken, 0
+    return False, broken, value if lowest_first else -value
+
+
+def _about_ranking(
+    records: dict[str, RunRecord], results: dict[str, dict[str, float]], by: str
+) -> list[str]:
+    remarks = []
+    if broken := [name for name, record in records.items() if record.state in BROKEN]:
+        remarks.append(
+            f"These broke off, and can't win over runs that didn't: {', '.join(broken)}."
+        )
+    if wild := [name for name in records if not math.isfinite(results[name].get(by, 0))]:
+        remarks.append(f"These ended with a {by} that isn't finite: {', '.join(wild)}.")
+    return remarks
+
+
+def _about_missing_jobs(group: str | None, home: Workspace) -> list[str]:
+    if group is None:
+        return []
+    from eyecatch.api.jobs import list_jobs
+
+    jobs = list_jobs(group=group, workspace=home.root)
+    counts = Counter(job.state for job in jobs if not job.run)
+    listed = ", ".join(f"{count} {state}" for state, count in counts.items())
+    return [f"Of the group's {len(jobs)} jobs, some never started: {listed}."] if counts else []
+
+
 def _members(group: str | None, home: Workspace) -> list[str]:
     if group is None:
         return []
@@ -172,11 +213,12 @@ def _differing(chosen: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 def _variants(records: list[RunRecord], results: dict[str, dict[str, float]]) -> list[Variant]:
     alike: dict[str, list[RunRecord]] = {}
+    chosen = _apart_from_seeds(records)
     for record in records:
         # Without seeds, nothing says that two runs are repeats of one experiment.
-        identity = [_choices(record), record.refit, _seed(record) is None and record.name]
+        identity = [chosen[record.name], record.refit, _seed(record) is None and record.name]
         alike.setdefault(json.dumps(identity, sort_keys=True), []).append(record)
-    differing = _differing([_choices(members[0]) for members in alike.values()])
+    differing = _differing([chosen[members[0].name] for members in alike.values()])
     return [
         Variant(
             runs=[record.name for record in members],
@@ -185,6 +227,18 @@ def _variants(records: list[RunRecord], results: dict[str, dict[str, float]]) ->
         )
         for place, members in enumerate(alike.values())
     ]
+
+
+def _apart_from_seeds(records: list[RunRecord]) -> dict[str, dict[str, Any]]:
+    """Leave out of the runs' choices those that spell out their seeds, as `out/seed-3` does."""
+    chosen = {record.name: _choices(record) for record in records}
+    if len({repr(_seed(record)) for record in records}) > 1:
+        for key in records[0].settings.keys() - {"seed"}:
+            texts = [(record.settings.get(key), _seed(record)) for record in records]
+            if all(isinstance(t, str) and str(seed) in re.findall(r"\d+", t) for t, seed in texts):
+                for each in chosen.values():
+                    del each[key]
+    return chosen
 
 
 def _counted(members: list[RunRecord]) -> list[RunRecord]:
@@ -196,8 +250,8 @@ def _spreads(results: list[dict[str, float]]) -> dict[str, Spread]:
     spreads = {}
     for metric in dict.fromkeys(metric for each in results for metric in each):
         values = [each[metric] for each in results if metric in each]
-        if all(map(math.isfinite, values)):
-            spreads[metric] = Spread(mean=mean(values), sd=stdev(values) if values[1:] else None)
+        spread = values[1:] and all(map(math.isfinite, values))
+        spreads[metric] = Spread(mean=mean(values), sd=stdev(values) if spread else None)
     return spreads
 
 

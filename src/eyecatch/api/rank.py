@@ -22,7 +22,7 @@ from eyecatch.ranks import restarted, torchrun_ranks
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import Run, RunRecord
-from eyecatch.tracking.in_job import retried, take_job_run
+from eyecatch.tracking.in_job import create_run_in_job, retried, take_job_run
 from eyecatch.training import ClickTask, fit
 from eyecatch.training.warm import warm_start
 from eyecatch.workspace import Workspace
@@ -56,8 +56,8 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
         exchange.gather(None)
         if exchange.leads:
             if not run:
-                run = tracking.create_run(record, home, numbered=request.name is None)
-                claim.enter_context(run.claimed())
+                run = create_run_in_job(record, home, numbered=request.name is None)
+                record = claim.enter_context(run.claimed())
             run.update(
                 **dict(record)
                 | {
@@ -81,7 +81,9 @@ def _find_run(request: Request, home: Workspace, claim: ExitStack) -> tuple[RunR
         own, again = take_job_run(request.name, home), restarted() or retried()
         if own and not own.record().model:
             blank = claim.enter_context(own.claimed())
-            kept = blank.model_dump(include={"name", "created", "group", "job", "notes"})
+            kept = blank.model_dump(
+                include={"name", "created", "group", "job", "notes", "offspring"}
+            )
             return record.model_copy(update=kept), own
         earlier = None
         if own and same_training(own.record(), record, any_version=True):

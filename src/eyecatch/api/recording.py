@@ -11,8 +11,8 @@ from eyecatch import tracking
 from eyecatch.errors import EyecatchError
 from eyecatch.ranks import restarted, speaks
 from eyecatch.tracking import Recorder, Run, RunRecord
-from eyecatch.tracking.in_job import retried, take_job_run
-from eyecatch.tracking.recorder import plain_settings
+from eyecatch.tracking.in_job import create_run_in_job, job_run, retried, take_turn
+from eyecatch.tracking.settings import plain_settings
 from eyecatch.workspace import Folder, Workspace
 
 
@@ -51,11 +51,10 @@ def start_run(
         changes = {"state": "running", "error": None, "settings": record.settings | chosen}
         run.update(**changes, **given)
         claim = stack.pop_all()
-    recorder, owner = Recorder(run, claim.close), os.getpid()
+    recorder = Recorder(run, claim.close, resumes=resume)
 
     def finish() -> None:
-        if os.getpid() == owner:
-            recorder.finish(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
+        recorder.finish(None if hasattr(sys, "ps1") else getattr(sys, "last_value", None))
 
     atexit.register(finish)
     claim.callback(atexit.unregister, finish)
@@ -63,14 +62,26 @@ def start_run(
 
 
 def _find_or_create(name: str | None, home: Workspace, resume: bool) -> Run:
-    if (own := take_job_run(name, home)) and not own.record().model:
-        return own
+    own = job_run(home)
+    if own and name in (None, (job := own.record()).name):
+        if not (turn := take_turn(own)) and not job.model:
+            return own
+        name = f"{job.name}-part-{turn + 1}"
     if name is None:
         if resume:
             raise EyecatchError("a run can't be resumed without its name.", "Give one.")
         script = Path(sys.argv[0]).stem.strip("-_") if sys.argv[0].endswith(".py") else ""
         return tracking.create_run(RunRecord(name=script or "run"), home, numbered=True)
     existing = tracking.find_run(name, home)
-    if existing and (resume or restarted() or retried()):
+    if existing and (resume or _is_earlier_attempt(existing.record(), own)):
         return existing
-    return tracking.create_run(RunRecord(name=name), home)
+    return create_run_in_job(RunRecord(name=name), home)
+
+
+def _is_earlier_attempt(record: RunRecord, own: Run | None) -> bool:
+    """Tell whether this very job, or this very `torchrun`, made a run before it tried again."""
+    if own:
+        return (retried() or restarted()) and record.name in own.record().offspring
+    import psutil
+
+    return restarted() and record.created.timestamp() >= psutil.Process(os.getppid()).create_time()

@@ -16,7 +16,7 @@ from eyecatch.jobs import Job, JobOptions, Store, commands, open_store, transiti
 from eyecatch.jobs.gpus import visible_gpus
 from eyecatch.jobs.waiting import explained
 from eyecatch.tracking.logs import check_pattern
-from eyecatch.tracking.recorder import plain_settings
+from eyecatch.tracking.settings import plain_settings
 from eyecatch.workspace import Folder, Workspace, folder_name
 
 MOST_JOBS = 1000

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from eyecatch import tracking
-from eyecatch.api.planning import Request, plan
+from eyecatch.api.planning import Request, plan, same_training
 from eyecatch.api.submitting import Grid, Submission, combinations, submission
 from eyecatch.api.training import check_ranks
 from eyecatch.errors import EyecatchError
@@ -103,7 +103,10 @@ def sweep(
     for seed, model, point in product(seeds, models, combinations(grid, len(models) * len(seeds))):
         chosen = fixed | dict(point)
         request = Request(command="train", dataset=dataset, model=model, seed=seed, settings=chosen)
-        trainings.append(_Training.check(request, home, options))
+        training = _Training.check(request, home, options)
+        # Values such as 0.001 and 1e-3 are one.
+        if not any(same_training(training.record, each.record) for each in trainings):
+            trainings.append(training)
         dataset = trainings[0].record.dataset or dataset
     stem = dataset.partition("@")[0]
     with submission(home) as batch:

@@ -76,7 +76,7 @@ def _remarks(comparison: Comparison, hidden: int) -> list[str]:
 
 def _label(variant: Variant) -> str:
     first, *others = variant.runs
-    return f"{first} ({len(others) + 1} seeds)" if others else first
+    return f"{first} ({len(others) + 1} runs)" if others else first
 
 
 def _states(states: Sequence[str]) -> str:

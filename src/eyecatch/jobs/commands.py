@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from eyecatch.tracking.settings import plain_settings
+
 OPTION = re.compile(r"(--?)?([A-Za-z_][\w.-]*)(?:=(.*))?", re.DOTALL)
 NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d{0,17})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
-SECRET = re.compile(r"(?:^|[_.])(?:password|passwd|secret|token|api_?key)$", re.IGNORECASE)
 SCRIPTS = (".py", ".sh", ".r", ".jl", ".js", ".lua")
 INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh")
 LONGEST_NAME = 24
@@ -45,8 +46,7 @@ def read_settings(command: Sequence[str]) -> dict[str, Any]:
         else:
             value = words.pop(0)
         settings[key.replace("-", "_")] = value
-    # Unlike the queue, runs are made to be shown and shared.
-    return {key: value for key, value in settings.items() if not SECRET.search(key)}
+    return plain_settings(settings)
 
 
 def program_name(command: Sequence[str]) -> str:

@@ -40,10 +40,17 @@ def reopen_run(run: Run) -> None:
 def end_run(job: Job, home: Workspace, state: State, reason: str | None) -> None:
     """Say how the job ended. If that can't be stored, the job must end all the same."""
     with suppress(OSError, EyecatchError):
-        if (run := run_of(job, home)) and not _is_trained(record := run.record()):
-            # The program's own account says more than an exit status.
-            own = record.error if record.state == state else None
-            run.update(state=state, error=own or (reason and f"job {job.id}: {reason}"))
+        if not (run := run_of(job, home)):
+            return
+        record, error = run.record(), reason and f"job {job.id}: {reason}"
+        # The program's own account says more than an exit status.
+        failed = record.state == "failed" and state in ("done", "failed")
+        if not failed and not _is_trained(record):
+            run.update(state=state, error=error)
+        for name in record.offspring if state != "done" else []:
+            other = find_run(name, home)
+            if other and other.record().state in ("died", "interrupted"):
+                other.update(state=state, error=error)
 
 
 def _is_trained(record: RunRecord) -> bool:

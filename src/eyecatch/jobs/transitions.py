@@ -79,6 +79,13 @@ def retry(store: Store, id: int) -> Job:
             ended = going.pop()
             needed = [each for id in dict.fromkeys(ended.after) if (each := store.find(id))]
             # A dependant that has a second cause stays ended, until that one is retried too.
+            if gone := set(ended.awaited) - {each.id for each in needed}:
+                if ended is not job:
+                    continue
+                raise EyecatchError(
+                    f"job {id} waits for job {min(gone)}, which never got done and was removed.",
+                    "Submit it again.",
+                )
             if ended is not job and any(map(_is_lost, needed)):
                 continue
             fresh = {"failures": 0, "reason": None, "ended": None, "not_before": None}

@@ -1,18 +1,18 @@
 """What a training program writes into its run: built-in training, and anyone's script."""
 
-import math
+import operator
+import os
 import struct
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, SupportsFloat
 
-from pydantic_core import to_jsonable_python
-
 from eyecatch.errors import EyecatchError
 from eyecatch.tracking.curves import Curves
 from eyecatch.tracking.histograms import Histogram, Histograms
 from eyecatch.tracking.runs import Run
+from eyecatch.tracking.settings import plain_settings
 from eyecatch.workspace import write_record
 
 if TYPE_CHECKING:
@@ -27,8 +27,16 @@ class Recorder:
     Values may be Python or NumPy numbers, or tensors on any device.
     """
 
-    def __init__(self, run: Run | None, release: Callable[[], object] = lambda: None) -> None:
-        self.run, self._release = run, release
+    def __init__(
+        self,
+        run: Run | None,
+        release: Callable[[], object] = lambda: None,
+        *,
+        resumes: bool = False,
+    ) -> None:
+        """If it `resumes`, a curve with no steps counts on from its stored points."""
+        self.run, self._release, self._resumes = run, release, resumes
+        self._owner = os.getpid()
         self._curves = Curves(run.origin("logged")) if run else None
         self._histograms = Histograms(run.origin("logged")) if run else None
         self._steps: dict[str, int] = {}
@@ -75,7 +83,14 @@ class Recorder:
         with self._lock:
             if self._histograms is None:
                 return self._refuse_if_finished()
-            return self._histograms.add(name, Histogram.of(_array(values), step))
+            try:
+                histogram = Histogram.of(_array(values), operator.index(step))
+            except (TypeError, ValueError):
+                raise EyecatchError(
+                    f'"{name}" got the values {values!r:.60} at step {step!r:.20}.',
+                    "Give an array of numbers, and a whole number as the step.",
+                ) from None
+            return self._histograms.add(name, histogram)
 
     def graph(self, model: "nn.Module", *args: Any, **kwargs: Any) -> None:
         """Record a torch model's modules and their links, by calling it once on these inputs."""
@@ -126,7 +141,9 @@ class Recorder:
             self._steps.clear()
 
     def finish(self, error: BaseException | None = None) -> None:
-        """End the run as done, or as `error` says. A second call does nothing."""
+        """End the run as done, or as `error` says. A second call does nothing, nor a fork's."""
+        if os.getpid() != self._owner:
+            return
         with self._lock:
             curves, histograms = self._curves, self._histograms
             self._curves, self._histograms, self._finished = None, None, True
@@ -150,7 +167,9 @@ class Recorder:
     def _next_step(self, name: str) -> int:
         assert self._curves
         return (
-            int(self._curves.read(name)["step"].max(initial=-1)) + 1 if name in self._curves else 0
+            int(self._curves.read(name)["step"].max(initial=-1)) + 1
+            if self._resumes and name in self._curves
+            else 0
         )
 
     def _refuse_if_finished(self) -> None:
@@ -158,23 +177,6 @@ class Recorder:
             raise EyecatchError(
                 f'the run "{self.name}" has been finished.', "Log inside its `with` block."
             )
-
-
-def plain_settings(values: Any) -> dict[str, Any]:
-    """Make settings fit for JSON, with nested ones under dotted names. The rest become text."""
-    plain: dict[str, Any] = {}
-    for key, value in (values if isinstance(values, Mapping) else vars(values)).items():
-        value = to_jsonable_python(value, fallback=_plain_value)
-        if isinstance(value, dict):
-            plain |= {f"{key}.{inner}": each for inner, each in plain_settings(value).items()}
-        else:
-            finite = not isinstance(value, float) or math.isfinite(value)
-            plain[str(key)] = value if finite else str(value)
-    return plain
-
-
-def _plain_value(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _number(value: Any) -> float:
@@ -186,6 +188,7 @@ def _untorched(values: Any) -> Any:
     if not hasattr(values, "detach"):
         return values
     tensor = values.detach().cpu()
+    tensor = tensor.coalesce().values() if tensor.is_sparse else tensor
     # NumPy has no bf16.
     return (
         tensor.float() if tensor.is_floating_point() and tensor.itemsize < 4 else tensor

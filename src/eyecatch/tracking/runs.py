@@ -46,7 +46,9 @@ class RunRecord(BaseModel):
     group: str | None = None
     """The sweep that it is part of."""
     job: int | None = None
-    """The job whose run it is."""
+    """The job that it was made for, or by."""
+    offspring: list[str] = []
+    """Of a job's own run: the other runs that its command made."""
     notes: str = ""
     remarks: list[str] = []
     """What reading its output or its event files had to say, such as that nothing was parsed."""
@@ -157,6 +159,10 @@ class Run:
     def update(self, **changes: Any) -> None:
         with self._editing():
             self._store(changes)
+
+    def add_offspring(self, name: str) -> None:
+        with self._editing():
+            self._store({"offspring": [*self._stored().offspring, name]})
 
     def add_note(self, text: str) -> None:
         with self._editing():

@@ -10,21 +10,34 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
+from eyecatch.errors import EyecatchError
 from eyecatch.tracking.graphs import INPUT, OUTPUT, Graph, Node, Use
 
 
 def trace(model: nn.Module, call: Callable[[], object]) -> Graph:
-    """Follow `call`, which runs `model`. Its weights, modes and random state stay as they were."""
+    """Follow `call`, which runs `model`. It leaves modes, statistics and random state alone."""
+    if any(isinstance(module, torch.jit.ScriptModule) for module in model.modules()):
+        raise EyecatchError(
+            "a TorchScript module can't be followed.",
+            "Record the graph before scripting the model.",
+        )
     tracer = _Tracer(model)
     with ExitStack() as stack:
-        for module in model.modules():
+        for name, module in model.named_modules():
             stack.callback(setattr, module, "training", module.training)
             module.training = False
+            # A parametrization computes a layer's weights, and is no step of the data's.
+            if "parametrizations" in name.split("."):
+                continue
             stack.enter_context(module.register_forward_pre_hook(tracer.enter, with_kwargs=True))
             stack.enter_context(module.register_forward_hook(tracer.leave, with_kwargs=True))
         gpus = {each.device.index for each in model.parameters() if each.is_cuda}
         with torch.random.fork_rng(devices=gpus), torch.no_grad(), tracer:
             result = call()
+    # Counted last, since a lazy module has no weights until it is called.
+    for module in model.modules():
+        made = (each for each in module.parameters() if not nn.parameter.is_lazy(each))
+        tracer.nodes[id(module)].parameters = sum(each.numel() for each in made)
     edges = tracer.edges | {(source, OUTPUT) for source in tracer.sources_of(result)}
     return Graph(nodes=list(tracer.nodes.values()), edges=sorted(edges))
 
@@ -39,7 +52,7 @@ class _Tracer(TorchFunctionMode):
                 name=name,
                 kind=type(module).__name__,
                 parent=name.rpartition(".")[0] if name else None,
-                parameters=sum(each.numel() for each in module.parameters()),
+                parameters=0,
             )
             for name, module in model.named_modules()
         }
