@@ -21,6 +21,7 @@ SPELLINGS = [
     "{{'step': {}, 'loss': '{}'}}",
     '{{"global_step": {}, "note": "test", "metrics": {{"loss": {}}}}}',
     "[{}]\tloss:{}",
+    "batch_id: {}, loss is: [{}]",
     "Loss after iteration {}: {}",
     "step={} loss=tensor({}, grad_fn=<Mean>)",
     "\x1b[32mstep\x1b[0m {} | loss \x1b[1m{}\x1b[0m | eta 0:01:02 | took 0.3s",
@@ -139,6 +140,69 @@ LOGS = {
         "wobble: 0.5\nrho: 0.9\nwobble: 0.4\nrho: 0.9\nwobble: 0.3\nrho: 0.9\n",
         {"wobble": {0: 0.5, 1: 0.4, 2: 0.3}},
     ),
+    "an evaluation's running mean, not its last batch": (
+        "Train: 0 [7/8] Loss: 2.5 (2.75) 40.5/s LR: 0.5\nVal: [3/3] Loss: 1.5 ( 1.25)\n",
+        {"train/loss": {7: 2.5}, "lr": {7: 0.5}, "valid/loss": {7: 1.25}},
+    ),
+    "an evaluation's summary that names no split": (
+        "Epoch [1][8/8] acc 0.9\nTest [2/3] acc 0.5\n=> acc 0.6\nEpoch [2][8/8] acc 0.95\n",
+        {"acc": {8: 0.9, 16: 0.95}, "test/acc": {8: 0.6}},
+    ),
+    "an evaluation's summary that names its epoch": (
+        "Epoch 1 [8/8] loss 0.9\nEval epoch 1 [2/3] loss 0.5\nEval epoch 1 loss 0.6\n",
+        {"loss": {8: 0.9}, "valid/loss": {8: 0.6}},
+    ),
+    "an evaluation's summary that repeats both numbers": (
+        "step 4 loss 0.9\nTest [3/3] loss 0.5 (0.6)\nAveraged: loss 0.5 (0.7)\n",
+        {"loss": {4: 0.9}, "test/loss": {4: 0.7}},
+    ),
+    "an evaluation that only a heading tells from training": (
+        "Epoch 1/2\nstep 8/8 loss 0.9\nStart validation\nstep 1/3 loss 0.5\nstep 3/3 loss 0.6\n"
+        "Epoch 2/2\nValidating\nstep 8/8 loss 0.8\n",
+        {"loss": {8: 0.9, 16: 0.8}, "valid/loss": {8: 0.6}},
+    ),
+    "stepless training after an evaluation": (
+        "loss: 0.9\nTest [2/3] loss 0.5\nloss: 0.8\n",
+        {"loss": {0: 0.9, 1: 0.8}, "test/loss": {0: 0.5}},
+    ),
+    "a heading for two splits": (
+        "epoch 1 auc 0.7\n-- train/test results --\nauc 0.9\nauc 0.6\n",
+        {"auc": {1: 0.7}, "train/auc": {1: 0.9}, "test/auc": {1: 0.6}},
+    ),
+    "a heading that names its subject": (
+        "step 5 auc 0.7\nValidation results for shoes:\nauc 0.6\n",
+        {"auc": {5: 0.7}, "valid/auc": {5: 0.6}},
+    ),
+    "conditions in a name": (
+        "step 1 f1@cut=0.3: 0.75\nRecall @[ IoU=0.3 | k= 5 ] = 0.25\n",
+        {"f1@cut=0.3": {1: 0.75}, "recall@[iou=0.3|k=5]": {1: 0.25}},
+    ),
+    "the best value, quoted in a sentence": (
+        "epoch 3 val acc 0.5\nKeeping the best weights with val acc: 0.8\n",
+        {"valid/acc": {3: 0.5}},
+    ),
+    "two tables of one width, with bars that have no walls": (
+        "Epoch  mem  loss\n1/2  3G  0.5: 100% ━━━ 6/6\n"
+        "Class  Instances  f1: 100% 2/2 [00:01]\nall  9  0.7\n",
+        {"loss": {1: 0.5}, "f1": {1: 0.7}},
+    ),
+    "a row with text for its step": (
+        "epoch,loss,acc\n1,2,3\nsum,4,5\n",
+        {"loss": {1: 2}, "acc": {1: 3}},
+    ),
+    "csv with grouped digits": (
+        "step;loss\n1 000;2 345,5\n2000;1.234,5\n",
+        {"loss": {1000: 2345.5, 2000: 1234.5}},
+    ),
+    "settings that are named like measures": (
+        "seed: 3\niou: 0.6\nname: a\nkl_penalty: 0.3\nworkers: 2\nerror: 0.1\nstep 1 loss 0.5\n",
+        {"loss": {1: 0.5}},
+    ),
+    "one result after the settings": ("seed: 3\nacc: 0.5\n", {"acc": {0: 0.5}}),
+    "stepless reports after the settings": (
+        "seed: 3\nloss: 0.5\nval_loss: 0.6\nloss: 0.4\n",
+        {"loss": {0: 0.5, 1: 0.4}, "valid/loss": {0: 0.6}},
+    ),
     "a step twice": ("step 1 loss 0.5\nstep 1 loss 0.4\n", {"loss": {1: 0.4}}),
     "two trainings": (
         "step 1 loss 0.5\nstep 2 loss 0.4\nstep 1 loss 0.9\n",
@@ -178,6 +242,19 @@ def test_times_come_from_the_line_or_else_from_the_clock_when_live(tmp_path):
         assert abs(second - time.time()) < 60 if live else math.isnan(second)
 
 
+@pytest.mark.parametrize(
+    ("log", "remarks"),
+    [
+        ("step,loss,note\n1,0.5 (0.1),fine\n2,-,fine\n3,,fine\n", []),
+        ("step,loss\n1,0.5\n2,lost\n3,0.4x2\n", ['skipped: 2, first "lost" under "loss"']),
+        ("step 1 loss 0.5\nstep 2 loss 0.4\nstep 1 loss 0.9\n", ["The steps go back"]),
+    ],
+)
+def test_what_is_skipped_or_set_apart_is_remarked_on(tmp_path, log, remarks):
+    (reader := LogReader(tmp_path)).feed(log)
+    assert all(part in whole for part, whole in zip(remarks, reader.remarks(), strict=True))
+
+
 def test_a_pattern_takes_its_lines_and_the_grammar_the_rest(read):
     curves = read("<3|0.5>\n<x|y>\nacc: 0.9\n", patterns=[r"<(?P<step>.+)\|(?P<val_loss>.+)>"])
     assert curves == {"valid/loss": {3: 0.5}, "acc": {3: 0.9}}
@@ -189,7 +266,9 @@ def test_a_useless_pattern_is_refused(pattern):
         check_pattern(pattern)
 
 
-@pytest.mark.parametrize("unit", ["1", " ", "a ", "a:1 ", "[1]", "1,", "a-", "|", "\x1b]", "it/s"])
+@pytest.mark.parametrize(
+    "unit", ["1", " ", "a ", "a:1 ", "[1]", "1,", "a-", "|", "\x1b]", "it/s", "@[", "1% "]
+)
 def test_long_lines_take_linear_time(read, unit):
     line, start = unit * (LONGEST_LINE // len(unit) - 1) + "=", time.process_time()
     assert "loss" in read(f"step,acc\n{line}\n{line * 50}\nloss: 0.5")

@@ -56,6 +56,9 @@ class Clock:
         """Whether a count that has been seen is of one epoch, as far as is known."""
         return counter is Counter.BATCH and not self._loops[counter].runs_on
 
+    def total_of(self, counter: Counter) -> int | None:
+        return loop.total if (loop := self._loops.get(counter)) else None
+
     def is_other_loop(self, counter: Counter, count: int, total: int | None) -> bool:
         """Whether an evaluation counts its own batches, and not the steps of training."""
         loop = self._loops.get(counter)

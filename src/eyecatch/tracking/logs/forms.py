@@ -40,8 +40,8 @@ class Form:
     """Whether a word such as `Test` precedes the count, which may then be of a loop of its own."""
     stamp: slice | None = None
 
-    heading: str | None = None
-    """The split that a line such as `Test results:` announces."""
+    headings: tuple[str, ...] = ()
+    """The splits that a line such as `Test results:` announces, one for each block below it."""
     quotes_next: bool = False
     """Whether the next line repeats an earlier report, as after `Best iteration:`."""
     has_settings: bool = False
@@ -51,6 +51,11 @@ class Form:
     @property
     def stepless(self) -> bool:
         return self.epoch is None and self.count is None
+
+    @property
+    def counts_evaluation(self) -> bool:
+        """Whether it is a line such as `Test [7/9]`."""
+        return self.evaluating and self.total is not None and self.counter is Counter.BATCH
 
 
 class Forms:

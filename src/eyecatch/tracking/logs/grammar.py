@@ -122,11 +122,12 @@ class _Scanner:
         closed = CLOSES.match(self.line, token.end())
         listed = self.previous == "[" or (self.previous == "," and self._follows_count())
         numbers_line = self._at_start and not self._sign and self.line.startswith(":", token.end())
+        assigned = self._sign and nature_of(self._name()[0]) is Nature.MEASURE
         if token["unit"]:
             self._phrase, self._sign = [], ""
         elif self._counter():
             self._name_count(span, None)
-        elif whole and ((listed and closed) or numbers_line):
+        elif whole and ((listed and closed and not assigned) or numbers_line):
             self._unnamed_count(span, None, Counter.STEP)
         elif self._phrase and (not listed or (closed and closed[0].endswith("]"))):
             self._name_value(span)
@@ -206,12 +207,14 @@ class _Scanner:
         marked = [word for word, _ in self._phrase if word.split]
         self._carry_split()
         last = self._phrase[-1].word.text
+        # In `the best model has an accuracy of 0.9`, the value is an earlier one.
+        quoted = "best" not in used and any(word.text == "best" for word, _ in self._phrase)
         clear = bool(self._sign) or last not in LINKS or last in ("is", "was", "of")
         if not name and marked and is_whole(self.line[span]):
             # `Train: 3 [50/100]` names its epoch by the split.
             if self.line.startswith("[", span.stop + 1):
                 self.reading.add_count(Count(span, None, None, True), 0)
-        elif clear and (name or marked):
+        elif clear and (name or marked) and not quoted:
             if not name:
                 name = self._label if nature_of(self._label) is Nature.MEASURE else "value"
             own = marked[-1] if marked and marked[-1].text else None
@@ -231,7 +234,9 @@ class _Scanner:
                 runs.append([])
             elif word.text:
                 runs[-1].append(word.text)
-        names = [("_".join(run[-MOST_NAME_WORDS:]), run) for run in runs if run] or [("", [])]
+        names = [
+            ("_".join(run[-MOST_NAME_WORDS:]).replace("_@", "@"), run) for run in runs if run
+        ] or [("", [])]
         measures = [each for each in names if nature_of(each[0]) is Nature.MEASURE]
         return (measures or names)[-1]
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from eyecatch.tracking.logs.forms import Bar, Form
-from eyecatch.tracking.logs.tokens import is_whole
+from eyecatch.tracking.logs.tokens import NUMBER, is_whole
 from eyecatch.tracking.logs.words import (
     HEADING,
     LINKS,
     RATES,
+    RESULTS,
+    SPLITS,
     Counter,
     Nature,
     metric_name,
@@ -18,6 +20,8 @@ from eyecatch.tracking.logs.words import (
 
 MOST_WORDS_BEFORE_STEP = 3
 DIGIT = re.compile(r"\d")
+RUNNING_MEAN = re.compile(rf"%? ?\( *+({NUMBER})%?\)")
+TWO_SPLITS = re.compile(r"\b({0})/({0}) (?:evaluation|results)\b".format("|".join(SPLITS)))
 
 
 class Count(NamedTuple):
@@ -78,6 +82,8 @@ def judge(line: str, reading: Reading) -> Form:
     _choose_steps(form, reading, trusting=bool(measured))
 
     values = [value for value in reading.values if _is_clear(line, value, form)]
+    if form.counts_evaluation or (form.stepless and "averaged" in reading.prose):
+        values = [_running_mean(line, value) for value in values]
     if form.stepless:
         # `precision: 16` is a setting, and `precision: 16%` isn't.
         spans = [value.span for value in measured]
@@ -126,6 +132,12 @@ def _is_clear(line: str, value: Named, form: Form) -> bool:
     return not form.stepless and not is_whole(text) and text[-1].isdigit()
 
 
+def _running_mean(line: str, value: Named) -> Named:
+    """In `Test [9/9] loss 0.7 (0.5)`, the last batch has 0.7 and the evaluation 0.5."""
+    mean = RUNNING_MEAN.match(line, value.span.stop)
+    return value._replace(span=slice(*mean.span(1))) if mean else value
+
+
 def _with_names(values: list[Named], line_split: str | None) -> list[tuple[str, slice]]:
     """Number the names that repeat. Of several held-out sets, the last is the one trained for."""
     names = [metric_name(value.name, value.split or line_split) for value in values]
@@ -150,7 +162,10 @@ def _announce(form: Form, line: str, reading: Reading) -> None:
     if form.count and form.count.start not in named:
         form.count = None
     said = {*reading.prose, *(value.name for value in reading.values)}
-    if said <= HEADING | LINKS:
-        form.heading = reading.split
-    form.quotes_next = line.rstrip().endswith(":") and "best" in line.lower()
+    introduces = line.rstrip().endswith(":")
+    if both := TWO_SPLITS.search(line.lower()):
+        form.headings = tuple(SPLITS[word] for word in both.groups())
+    elif reading.split and (said <= HEADING | LINKS or (introduces and said & RESULTS)):
+        form.headings = (reading.split,)
+    form.quotes_next = introduces and "best" in line.lower()
     form.sure = False

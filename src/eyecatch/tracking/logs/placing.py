@@ -36,6 +36,11 @@ class Placer:
             self._announced = None
         return Moment(self._clock.step, self._clock.axis, False, None)
 
+    def differs_in_length(self, form: Form, line: str) -> bool:
+        """Whether the line's count has another total than training's has."""
+        total, usual = _whole(line, form.total), self._clock.total_of(form.counter)
+        return bool(total and usual and total != usual)
+
     def place(self, form: Form, line: str, values: Values) -> list[tuple[Values, Moment]]:
         clock, firm = self._clock, form.firm
         epoch, count = _whole(line, form.epoch), _whole(line, form.count)

@@ -22,6 +22,8 @@ from eyecatch.tracking.rising import RisingCurves
 
 MOST_WORDINGS, MOST_HELD = 1000, 100
 MOST_SHOWN, LONGEST_SHOWN = 5, 160
+DUMP_REACH = 4
+"""A dump of settings goes on for this many lines that show no sign of it."""
 UNIX_TIMES = (1e9, 1e10)
 FRACTIONAL = re.compile(r"\d[.,]\d")
 DIGITS = re.compile(r"[\d\s]+")
@@ -38,7 +40,9 @@ class LogReader:
         self._time = math.nan
         self._trusted: set[str] = set()
         self._held: dict[str, list[tuple[Form, str, float, Moment | None]]] = {}
-        self._heading: str | None = None
+        self._dump_left = 0
+        self._after_dump: set[str] = set()
+        self._headings: tuple[str, ...] = ()
         self._under_heading: set[str] = set()
         self._outside_headings: set[str] = set()
         self._quoting = False
@@ -64,15 +68,26 @@ class LogReader:
         self.feed("\n")
         for line in self._tables.close_box():
             self._read(line)
+        # A script may print its settings, then one result, and end.
+        for wording in () if self.found else sorted(self._after_dump):
+            self._release(wording)
         self._curves.flush()
 
     def remarks(self) -> list[str]:
-        """Say which limits the log has met."""
+        """Say what was left out, or set apart."""
         remarks = []
         if skipped := self._lines.too_long:
             remarks.append(f"Lines of over {LONGEST_LINE:,} characters were skipped: {skipped:,}.")
         if self._tracks.overflowed:
             remarks.append(f"Only the first {MOST_METRICS:,} curves were kept.")
+        if unread := self._tables.unread:
+            first = self._tables.first_unread
+            remarks.append(f"Cells that aren't numbers were skipped: {unread:,}, first {first}.")
+        if self._tracks.trainings > 1:
+            remarks.append(
+                "The steps go back, as in a resume or another training. "
+                'Curves from there on end in "(2)" and so on.'
+            )
         return remarks
 
     def advice(self) -> str:
@@ -94,21 +109,33 @@ class LogReader:
         self._quoting = form.quotes_next
         if not self._tracks.count:
             self._keep_lookalike(line)
-            # What looked like an epoch or a step was one of the settings around it.
-            if form.has_settings and not form.values:
-                self._placer = Placer()
+            form = self._among_settings(form)
         if not form.values:
             self._announce(form, line)
         elif not quoted and self._is_trusted(form, line):
             self._report(form, line, self._time)
+
+    def _among_settings(self, form: Form) -> Form:
+        """Before the first point, doubt a lone `iou: 0.7` that stands among settings."""
+        self._dump_left -= 1
+        lone = form.stepless and len(form.values) == 1 and "/" not in form.values[0][0]
+        if form.has_settings and not form.values:
+            # What looked like an epoch or a step was one of the settings around it.
+            self._placer, self._dump_left = Placer(), DUMP_REACH
+            self._after_dump.clear()
+        elif self._dump_left >= 0 and form.sure and lone and not self._headings:
+            self._dump_left = DUMP_REACH
+            self._after_dump.add(form.wording)
+            return replace(form, sure=False)
+        return form
 
     def _announce(self, form: Form, line: str) -> None:
         if form.stepless:
             self._tables.notice(line)
         else:
             self._placer.announce(form, line)
-        if form.heading or not form.stepless:
-            self._heading = None if form.heading == "train" else form.heading
+        if form.headings or not form.stepless:
+            self._headings = () if form.headings == ("train",) else form.headings
             self._under_heading.clear()
 
     def _is_trusted(self, form: Form, line: str) -> bool:
@@ -127,9 +154,12 @@ class LogReader:
                 return False
         if len(self._trusted) < MOST_WORDINGS:
             self._trusted.add(form.wording)
-        for earlier in self._held.pop(form.wording, ()):
-            self._report(*earlier)
+        self._release(form.wording)
         return True
+
+    def _release(self, wording: str) -> None:
+        for earlier in self._held.pop(wording, ()):
+            self._report(*earlier)
 
     def _report(self, form: Form, line: str, when: float, at: Moment | None = None) -> None:
         if form.stamp:
@@ -142,30 +172,37 @@ class LogReader:
                 when = value
             else:
                 values.append((name, value))
-        if self._heading:
+        if self._headings:
+            if not form.epoch and self._placer.differs_in_length(form, line):
+                form = replace(form, evaluating=True)
             values = self._headed(form, values)
-        elif len(self._outside_headings) < MOST_WORDINGS:
+        elif form.stepless and len(self._outside_headings) < MOST_WORDINGS:
             self._outside_headings.add(form.wording)
         for part, moment in [(values, at)] if at else self._placer.place(form, line, values):
             self._tracks.put(part, moment, when, form.wording)
+        # An evaluation that counts its batches is often followed by a summary that names no split.
+        if form.counts_evaluation:
+            splits = [name.partition("/")[0] for name, _ in values if name.startswith(HELD_OUT)]
+            self._headings, self._under_heading = tuple(splits[:1]), {""}
 
     def _headed(self, form: Form, values: Values) -> Values:
-        """A heading such as `Test results` holds for one block of lines that don't say when."""
-        if form.bar is Bar.AVERAGING:
+        """A heading such as `Test results` holds for one loop, or one block of stepless lines."""
+        if len(self._headings) > 1 and form.wording in self._under_heading:
+            self._headings, self._under_heading = self._headings[1:], set()
+        heading = self._headings[0]
+        if form.bar is Bar.AVERAGING or (form.evaluating and form.total):
             over = False
         else:
             usual = bool(self._under_heading) and form.wording in self._outside_headings
             over = not form.stepless or form.wording in self._under_heading or usual
         # A model's test often prints its values under the names that validation gave them.
-        renamed = self._heading == "test" and len(values) == 1
+        renamed = heading == "test" and len(values) == 1
         if over or (not renamed and any(n.startswith((*HELD_OUT, "train/")) for n, _ in values)):
-            self._heading = None
+            self._headings = ()
             return values
         self._under_heading.add(form.wording)
         bare = [(name.removeprefix("valid/").removeprefix("test/"), v) for name, v in values]
-        return [
-            (n if n.startswith("train/") else metric_name(n, self._heading), v) for n, v in bare
-        ]
+        return [(n if n.startswith("train/") else metric_name(n, heading), v) for n, v in bare]
 
     def _keep_lookalike(self, line: str) -> None:
         """Lines with fractions whose wording comes again and again are the likeliest."""

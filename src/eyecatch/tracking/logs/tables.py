@@ -12,6 +12,9 @@ WALLS = str.maketrans("│┃", "||")
 BAR = re.compile(r": ++\d++%[| ].*")
 GAP = re.compile(r" {2,}+")
 NUMERIC = re.compile(rf"{NUMBER}(?:/\d++| ?%|[A-Za-z]{{1,2}})?|\d++(?::\d\d)++")
+GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?: \d{3})++(?:[.,]\d++)?|(?:\.\d{3})++,\d++)")
+"""`1 234.5` and `1.234,5`."""
+BEGINS_WITH_NUMBER = re.compile(rf"(?:tensor\(|\[)?(?>{NUMBER})(?![\w.])")
 LIKE_HEADER = re.compile(r"(?:[^\W\d][\w@.-]*+|[^\w=:{}])++")
 BOXED_ROW = re.compile(r" *+[|│] *+([^\W\d][^|│]*+)[|│] *+([^|│ ]*+) *+[|│] *+")
 SHORT_NAMES = {"E": "epoch", "#": "step"}
@@ -26,6 +29,9 @@ class Tables:
         self._delimiters: list[str] = []
         self._box: list[str] = []
         self._section = ""
+        self.unread = 0
+        """Cells under a measure that hold text."""
+        self.first_unread = ""
 
     def rewrite(self, line: str) -> list[str]:
         """Return the lines that stand for this one."""
@@ -66,14 +72,25 @@ class Tables:
             cells = _cells(line, delimiter)
             if not (names := self._headers.get((delimiter, len(cells)))):
                 continue
+            cells = [_ungrouped(cell) if GROUPED.fullmatch(cell) else cell for cell in cells]
             if delimiter == ";":
                 cells = [cell.replace(",", ".") for cell in cells]
             row = [(name, cell) for name, cell in zip(names, cells, strict=True) if name and cell]
             numeric = [NUMERIC.fullmatch(cell) for _, cell in row]
-            counted = any(_counts(name) and n for (name, _), n in zip(row, numeric, strict=True))
-            if (counted and delimiter != " ") or 2 * sum(map(bool, numeric)) > len(row):
+            counts = [n for (name, _), n in zip(row, numeric, strict=True) if _counts(name)]
+            # With text for its step, it is a summary, or a row of another table.
+            if counts and not any(counts):
+                continue
+            if (counts and delimiter != " ") or 2 * sum(map(bool, numeric)) > len(row):
+                self._note_text([each for each, n in zip(row, numeric, strict=True) if not n])
                 return _named(row)
         return None
+
+    def _note_text(self, cells: list[tuple[str, str]]) -> None:
+        for name, cell in cells:
+            if _is_known(name) and cell.strip("-") and not BEGINS_WITH_NUMBER.match(cell):
+                self.unread += 1
+                self.first_unread = self.first_unread or f'"{cell[:40]}" under "{name[:40]}"'
 
     def _add_to_box(self, line: str) -> bool:
         """Gather rows of `| name | value |`, which together are one report."""
@@ -106,6 +123,11 @@ def _cells(line: str, delimiter: str) -> list[str]:
     else:
         cells = line.split(delimiter)
     return [cell.strip() for cell in cells]
+
+
+def _ungrouped(cell: str) -> str:
+    cell = cell.replace(" ", "")
+    return cell.replace(".", "").replace(",", ".") if "," in cell else cell
 
 
 def _name(cell: str) -> str:

@@ -9,7 +9,7 @@ UNIT = r"""
     [^\W\d][\w/]*+ | (?:[.,]\d++)++ | \ ?\*\ ?\w
   | \ {1,3}(?:ms|s|secs?|seconds?|mins|minutes?|hours?|days?|[KMG]i?B)\b(?![:=/]|\ [:=])
 """
-RATE = r"\ ?% | \ \w++/(?:s|sec|it|step|batch)\b(?!\ ?[:=])"
+RATE = r"\ ?% | (?:\ \w++)?/(?:s|sec|it|step|batch)\b(?!\ ?[:=])"
 
 TOKEN = re.compile(
     rf"""
@@ -17,13 +17,15 @@ TOKEN = re.compile(
   | (?P<stamp> \d{{4}}[-/]\d\d[-/]\d\d
         (?P<time> [\ T]\d\d:\d\d:\d\d (?:[.,]\d++)? (?:Z|[-+]\d\d:?\d\d)? )? )
   | (?P<clock> (?:\d\d/\d\d(?:/\d++)?\ )? \d++:\d\d(?::\d\d)?(?:[.,]\d++)?(?!\d) )
-  | (?P<bar> \d++%\|[^|]*+\| | [━╸╺]++ | \[[=>.]{{5,}}+\] )
+  | (?P<bar> \d++%(?: \|[^|]*+\|? | (?=\ ++(?:[━╸╺─]|\d++/\d++\ \[)) ) | [━╸╺]++
+        | \[[=>.]{{5,}}+\] )
   | (?P<fraction> (?P<count>{WHOLE}) (?: \ {{0,9}}/\ {{0,9}}(?:(?P<total>{WHOLE})|Unknown|\?)
         (?!\.\d) (?:\ ?\(\ *+(?P<share>[\d.]++)%\))? | (?P<endless>it)(?=\ \[) ) )
   | (?P<number> (?P<digits>(?>{NUMBER})) (?:(?P<unit>{UNIT})|{RATE})? )
   | (?P<level> (?:INFO|DEBUG|NOTICE)\b )
-  | (?P<word> (?i:epoch|step|iter)(?=\d++\b)
-        | [^\W\d](?:[\w@]|[-./'](?=\w))*+ (?:\([\w.@%]{{1,12}}\)|\.(?=\ [a-z]))? )
+  | (?P<word> (?i:epoch|step|iter)(?=\d++\b) | @\[[^\[\]]{{1,80}}+\]
+        | [^\W\d](?:@[a-z]++=[\d.]++(?=:)|[\w@]|[-./'](?=\w))*+
+          (?:\([\w.@%]{{1,24}}\)|\.(?=\ [a-z]))? )
   | (?P<sign> [:=]++ | (?<=['"]),(?=\ ?-?\d) )
   | (?P<mark> . )
     """,

@@ -22,6 +22,11 @@ class Moment(NamedTuple):
     per_epoch: bool = False
     """Whether the line gives an epoch and no count."""
 
+    @property
+    def in_pass(self) -> bool:
+        """Whether it is of a loop whose reports are all one point."""
+        return not self.stated and self.key is not None
+
 
 @dataclass(slots=True)
 class _Track:
@@ -45,7 +50,7 @@ class Tracks:
         self.overflowed = False
         self._curves = curves
         self._tracks: dict[str, _Track] = {}
-        self._training = 1
+        self.trainings = 1
         self._highest = 0
         self._counted_from, self._counted_to = 0, 0
 
@@ -86,7 +91,7 @@ class Tracks:
             if track.first < at.step and track.earlier <= at.step:
                 return False
             self._tracks, self._highest = {}, 0
-            self._training += 1
+            self.trainings += 1
             break
         return True
 
@@ -95,7 +100,7 @@ class Tracks:
             self.overflowed = True
             return None
         self.count += 1
-        stored = name if self._training == 1 else f"{name} ({self._training})"
+        stored = name if self.trainings == 1 else f"{name} ({self.trainings})"
         track = self._tracks[name] = _Track(stored, at.step, at.step, at, at.step, wording)
         return track
 
@@ -103,7 +108,7 @@ class Tracks:
 def _is_finer(track: _Track, at: Moment) -> bool:
     """Whether a metric is reported within epochs, so that an epoch's value is a summary."""
     last = track.moment
-    if last.per_epoch:
+    if last.per_epoch or last.in_pass:
         return False
     return last.axis not in (None, Counter.EPOCH) or track.step > at.step
 
@@ -113,5 +118,7 @@ def _is_same_point(track: _Track, at: Moment, wording: str) -> bool:
     if at.key is not None:
         guessed = at.stated and not last.stated and at.step == track.step
         return at.key == last.key or guessed
+    if last.in_pass and at.step == last.step and not at.stated:
+        return True
     # The same print statement again is the next report. Another one restates this report.
     return at.axis is not None and at.step == last.step and wording != track.wording

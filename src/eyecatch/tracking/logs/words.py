@@ -36,7 +36,7 @@ COUNTERS = {
     **dict.fromkeys(_set("global_step global_steps num_updates total_timesteps"), Counter.GLOBAL),
     **dict.fromkeys(_set("step iter iteration it itr round update episode"), Counter.STEP),
     **dict.fromkeys(_set("steps iters iterations updates timesteps"), Counter.STEP),
-    **dict.fromkeys(_set("batch batches batch_idx minibatch mini-batch"), Counter.BATCH),
+    **dict.fromkeys(_set("batch batches batch_idx batch_id minibatch mini-batch"), Counter.BATCH),
     **dict.fromkeys(_set("epoch epochs ep"), Counter.EPOCH),
 }
 RATES = _set("lr learning_rate")
@@ -54,7 +54,9 @@ SETTING = _set(
     "samples examples layers version"
 )
 """Parts of the names of settings."""
-NOT_A_CURVE = _set("eta elapsed remaining left took best last prev previous pid rank wall progress")
+NOT_A_CURVE = _set(
+    "eta elapsed remaining left took best last prev previous pid rank wall progress instances"
+)
 LINKS = _set(
     "a an the is was of at on in for to with and after over by set subset current result results "
     "done end ended finished complete completed"
@@ -67,6 +69,7 @@ ASIDES = _set(
 """What follows these is about a value that was reported already, or about no value."""
 DUMPS = _set("namespace config configuration args arguments hyperparameters hparams settings")
 HEADING = _set("run running start starting begin metric metrics model data dataloader phase")
+RESULTS = _set("result results metrics")
 
 _PART = re.compile(r"[^\W_]+")
 _MARK = re.compile(
@@ -86,7 +89,7 @@ class Word(NamedTuple):
 
 @lru_cache(4096)
 def word_of(text: str) -> Word:
-    text = _CAMEL_MARK.sub(r"\1_", text).lower()
+    text = _CAMEL_MARK.sub(r"\1_", text).lower().replace(" ", "")
     if not (mark := _MARK.search(text)) or text.endswith("std_dev"):
         return Word(text, None, None)
     rest = (text[: mark.start()] + text[mark.end() :]).strip("_/.(-")
