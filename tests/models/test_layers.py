@@ -30,7 +30,7 @@ def plain_sum(keys, filled, weights=1):
 
 def plain_attention(layer, queries, keys, filled):
     queries = queries[:, None].expand_as(keys)
-    hidden = layer.first(torch.cat([queries, keys, queries * keys], 2))
+    hidden = torch.nn.Linear.forward(layer.first, torch.cat([queries, keys, queries * keys], 2))
     for each in layer.rest:
         hidden = hidden.relu() @ each.weight.T + each.bias
     return plain_sum(keys, filled, hidden)
