@@ -44,6 +44,15 @@ def movielens() -> Dataset:
     return eyecatch.add_dataset(spec, workspace=WORKSPACE)
 
 
+def frappe() -> Dataset:
+    """App usage as a plain table of ten categorical columns."""
+    path = data_folder() / "frappe" / "usage.csv"
+    columns = path.read_text().partition("\n")[0].split(",")[1:-1]
+    events = {"path": str(path), "label": "used", "split": "split", "categorical": columns}
+    spec = Spec.parse({"name": "frappe", "events": events}, "frappe")
+    return eyecatch.add_dataset(spec, workspace=WORKSPACE)
+
+
 def wide(name: str, items: int, rows: int, *, images: bool) -> Dataset:
     """A long-tailed log with rare clicks from a planted taste.
 

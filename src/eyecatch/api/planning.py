@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from eyecatch import data, tracking
 from eyecatch.errors import EyecatchError
-from eyecatch.models import parse_settings
+from eyecatch.models import parse_settings, short_name
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import RunRecord
 from eyecatch.workspace import Workspace
@@ -71,7 +71,7 @@ def plan(request: Request, home: Workspace) -> RunRecord:
         # With no new rows, the run goes through the old ones again.
         first_row = dataset.unseen_from(dataset_of(parent, home)) % len(dataset.train)
     return RunRecord(
-        name=f"{dataset.name}-{model}" if request.name is None else request.name,
+        name=f"{dataset.name}-{short_name(model)}" if request.name is None else request.name,
         model=model,
         dataset=dataset.ref,
         seed=request.seed,

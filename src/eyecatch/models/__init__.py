@@ -3,7 +3,14 @@
 A model is pure tensor code. It declares its tables and towers, and its caller looks them up.
 """
 
-from eyecatch.models.registry import MODELS, model_class, parse_settings, settings_class
+from eyecatch.models.registry import MODELS, model_class, parse_settings, settings_class, short_name
 from eyecatch.models.settings import TrainingSettings
 
-__all__ = ["MODELS", "TrainingSettings", "model_class", "parse_settings", "settings_class"]
+__all__ = [
+    "MODELS",
+    "TrainingSettings",
+    "model_class",
+    "parse_settings",
+    "settings_class",
+    "short_name",
+]

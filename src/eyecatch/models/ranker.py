@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from torch import Tensor, nn
 
 from eyecatch.ams import Selection
 from eyecatch.models.layers import Ragged
+from eyecatch.models.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Schema:
     numeric: int
     raw_widths: Mapping[str, int]
     """By modality."""
+    items: bool = True
+    """Whether rows have a candidate. In a plain table, all have the same, unknown one."""
+    histories: bool = True
 
 
 class Inputs(NamedTuple):
@@ -39,10 +43,17 @@ class Inputs(NamedTuple):
     rivals: Selection
     """Picks the items that training sets against the clicked ones. `forward` ignores them."""
 
+    def own_histories(self) -> Ragged:
+        """Return a history for each row, also where they share one."""
+        history, rows = self.history, len(self.fields)
+        return history if len(history.lengths) == rows else history.shared_by(rows)
+
 
 class Ranker(nn.Module):
     """Gives each row a logit. `forward` never deduplicates, communicates or reads a value."""
 
+    Settings: ClassVar[type[TrainingSettings]] = TrainingSettings
+    """For a user's own model: what `--set` may change, and `__init__` is given."""
     dim: int
     """The width that it wants of every id table."""
     towers: nn.ModuleDict

@@ -1,8 +1,8 @@
-"""The settings that every trained model has."""
+"""The settings that several models share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from eyecatch.settings import Settings
 
@@ -48,3 +48,42 @@ class TrainingSettings(Settings):
     """Of training's products: `auto` is bf16 where the hardware has it. Scoring is always fp32."""
     device: str = "auto"
     """`auto`, `cpu`, `cuda` or `cuda:N`."""
+
+
+class DeepSettings(TrainingSettings):
+    """The sizes of a model with id vectors and an MLP."""
+
+    dim: Width = 16
+    """The width of every id's vector."""
+    attention: Widths = (64, 16)
+    """The hidden layers that weigh a history's entries."""
+    hidden: Widths = (200, 80)
+    """The hidden layers that turn everything into a score."""
+
+
+class PreferenceSettings(DeepSettings):
+    """How a model sees images."""
+
+    tower: Widths = (256, 64, 32)
+    """The layers that map raw features into the task's space."""
+    candidate_image: bool = True
+    """Whether the model sees the candidate's image."""
+    history_images: bool = True
+    """Whether it sees the images of the user's history."""
+    pooling: Pooling = "multi-query"
+    """How those are pooled: `sum`, `max`, `attentive` or `multi-query`."""
+    taste_weight: float = Field(1.0, ge=0)
+    """Of the loss that draws a click's image towards its history's. The paper has none."""
+
+    @model_validator(mode="after")
+    def _needs_an_image(self) -> Self:
+        if not self.candidate_image and not self.history_images:
+            raise ValueError("the model would see neither kind of image.\nTrain the model din.")
+        return self
+
+
+class FieldSettings(PreferenceSettings):
+    """A model of interacting fields, which may see images too."""
+
+    preferences: bool = False
+    """Whether it has DICM's preference extractor. `attention` and the image settings need that."""

@@ -35,6 +35,8 @@ def build_model(model: str, settings: TrainingSettings, dataset: Dataset, seed: 
         fields=len(table_counts(dataset.featurizer)) - 1,
         numeric=len(dataset.featurizer.numeric),
         raw_widths={name: features.width for name, features in raw_features(dataset).items()},
+        items=bool(dataset.featurizer.items),
+        histories=bool(dataset.featurizer.history_length),
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)

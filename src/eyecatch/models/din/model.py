@@ -11,17 +11,15 @@ from eyecatch.models.ranker import Inputs, Ranker, Schema
 class Din(Ranker):
     """An MLP over a row's features, its candidate, and the history that bears on the candidate."""
 
-    def __init__(self, settings: DinSettings, schema: Schema, extra_width: int = 0) -> None:
+    def __init__(self, settings: DinSettings, schema: Schema) -> None:
         super().__init__(settings, schema)
-        self.dim = settings.dim
+        self.settings, self.dim = settings, settings.dim
         self.interest = AttentivePooling(self.dim, settings.attention)
-        width = (schema.fields + 3) * self.dim + 2 * schema.numeric + 1 + extra_width
+        width = (schema.fields + 3) * self.dim + 2 * schema.numeric + 1 + self.extend(schema)
         self.top = mlp([width, *settings.hidden, 1])
 
     def forward(self, inputs: Inputs) -> Tensor:
-        history, rows = inputs.history, len(inputs.fields)
-        if len(history.lengths) != rows:
-            history = history.shared_by(rows)
+        history = inputs.own_histories()
         candidates, keys, extra = self.represent(inputs, history)
         interest = self.interest(candidates, keys, history)
         length = history.lengths.to(keys.dtype).log1p()[:, None] / 2
@@ -31,6 +29,10 @@ class Din(Ranker):
         )
         return logits.view(-1).to(keys.dtype)
 
+    def extend(self, schema: Schema) -> int:
+        """Add the layers that `represent` needs, and return the width of its extra features."""
+        return 0
+
     def represent(self, inputs: Inputs, history: Ragged) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """Return candidates `[rows, dim]`, keys `[items, dim]`, and `extra_width` more features."""
+        """Return candidates `[rows, dim]`, keys `[items, dim]`, and extra features."""
         return inputs.candidates.take(inputs.items), inputs.items, []

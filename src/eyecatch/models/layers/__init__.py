@@ -1,8 +1,8 @@
 """Layers that models share."""
 
 from eyecatch.models.layers.mlp import Tower, mlp
-from eyecatch.models.layers.pooling import AttentivePooling
+from eyecatch.models.layers.pooling import AttentivePooling, sum_pooling
 from eyecatch.models.layers.preference import PreferenceExtractor
 from eyecatch.models.layers.ragged import Ragged
 
-__all__ = ["AttentivePooling", "PreferenceExtractor", "Ragged", "Tower", "mlp"]
+__all__ = ["AttentivePooling", "PreferenceExtractor", "Ragged", "Tower", "mlp", "sum_pooling"]

@@ -1,0 +1,1 @@
+"""DCN-V2: explicit feature crosses beside an MLP."""

@@ -1,0 +1,1 @@
+"""DeepFM: a factorisation machine beside an MLP."""

@@ -1,0 +1,49 @@
+"""What a ranker adds in order to see its items' content."""
+
+from torch import Tensor, nn
+
+from eyecatch.errors import EyecatchError
+from eyecatch.models.layers import PreferenceExtractor, Ragged, Tower
+from eyecatch.models.ranker import Inputs, Ranker, Schema
+from eyecatch.models.settings import PreferenceSettings
+
+
+class Preferences(nn.Module):
+    """A preference extractor for each of a dataset's modalities."""
+
+    def __init__(self, extractors: dict[str, PreferenceExtractor]) -> None:
+        super().__init__()
+        self.extractors = nn.ModuleDict(extractors)
+        self.width = sum(extractor.width for extractor in extractors.values())
+
+    @classmethod
+    def of(cls, ranker: Ranker, settings: PreferenceSettings, schema: Schema) -> "Preferences":
+        """Make them for a ranker, and give it the towers whose outputs they read."""
+        if not schema.raw_widths:
+            raise EyecatchError(
+                "this model needs images, and the dataset has none.",
+                "Set images under [items] and add it again, or train one that needs none, as din.",
+            )
+        for modality, width in schema.raw_widths.items():
+            ranker.towers[modality] = Tower(width, settings.tower)
+        if settings.candidate_image and settings.history_images:
+            ranker.taste_weight = settings.taste_weight
+        extractors = {
+            modality: PreferenceExtractor(
+                settings.tower[-1],
+                ranker.dim,
+                settings.attention,
+                pooling=settings.pooling,
+                candidate=settings.candidate_image,
+                history=settings.history_images,
+            )
+            for modality in schema.raw_widths
+        }
+        return cls(extractors)
+
+    def forward(self, inputs: Inputs, candidate_ids: Tensor, history: Ragged) -> list[Tensor]:
+        """Given the candidates' id vectors `[rows, dim]`, return features, `width` in all."""
+        return [
+            self.extractors[modality](inputs.candidates.take(each), candidate_ids, each, history)
+            for modality, each in inputs.outputs.items()
+        ]
