@@ -60,3 +60,10 @@ def test_digits_runs_in_order_and_a_respelled_line_changes_nothing(tmp_path):
     rows = [line.split() for line in done.stdout.splitlines()]
     assert ["lr", "0.03", "0.1", "0.3"] in rows
     assert ["50", *(f"{each['value'][0]:.4f}" for each in losses)] in rows
+
+
+def test_water_learns_its_boundary_and_plots_it(tmp_path):
+    command = [sys.executable, EXAMPLES / "water" / "run.py", tmp_path / "water.png"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert int(done.stdout.split()[0]) >= 45
+    assert (tmp_path / "water.png").stat().st_size

@@ -145,7 +145,7 @@ def test_built_in_training_shows_its_insides(shop, registered_shop, workspace, r
         assert histograms[-1].counts.sum() == scorer.model.top[0].weight.numel()
     assert {"weights/tables.item", "gradients/tables"} < set(run.histograms.names())
     graph = run.graph()
-    assert ("towers.image.layers.4", "as_id") in graph.edges
+    assert ("towers.image.layers.4", "as_id.image") in graph.edges
     assert graph.nodes[0].parameters == sum(each.numel() for each in scorer.model.parameters())
 
     catalogue = shop.featurizer.items

@@ -1,4 +1,4 @@
-"""What every model must do, and what each of DICM's switches does."""
+"""What every ranker's `forward` must do, odd data, and what each of DICM's switches does."""
 
 import numpy as np
 import pandas as pd
@@ -20,16 +20,16 @@ def build(model, **settings):
     return model_class(model)(parse_settings(model, settings), Schema(1, 1, {"image": 8}))
 
 
-def inputs_of(histories, candidates=(0, 1)):
+def inputs_of(histories, candidates=(0, 1), dim=16):
     """Four items, of which 0 and 1 are candidates, and 2 and 3 are for histories."""
     torch.manual_seed(1)
     _, (_, picked, entries) = deduplicate(
         np.arange(4), np.array(candidates), np.concatenate(histories)
     )
     return Inputs(
-        fields=torch.randn(2, 1, 16),
+        fields=torch.randn(2, 1, dim),
         numeric=torch.randn(2, 2),
-        items=torch.randn(4, 16),
+        items=torch.randn(4, dim),
         outputs={"image": torch.randn(4, 32, requires_grad=True)},
         candidates=picked,
         rivals=picked,
@@ -40,12 +40,14 @@ def inputs_of(histories, candidates=(0, 1)):
 @every_model
 def test_one_history_serves_many_candidates(model):
     ranker = build(model)
-    torch.testing.assert_close(ranker(inputs_of([[2, 3]])), ranker(inputs_of([[2, 3], [2, 3]])))
+    shared, own = (inputs_of([[2, 3]] * count, dim=ranker.dim) for count in (1, 2))
+    torch.testing.assert_close(ranker(shared), ranker(own))
 
 
 @every_model
 def test_forward_is_one_graph_that_never_waits_for_a_value(model):
-    ranker, inputs = build(model), inputs_of([[2, 3], [3]])
+    ranker = build(model)
+    inputs = inputs_of([[2, 3], [3]], dim=ranker.dim)
     compiled = torch.compile(ranker, fullgraph=True, backend="eager")
     torch.testing.assert_close(compiled(inputs), ranker(inputs))
 

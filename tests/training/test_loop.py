@@ -130,7 +130,7 @@ def test_a_gpu_learns_as_the_cpu_does(shop):
 
 def test_a_refused_request_leaves_no_run(shop, add_log):
     plain = add_log({"x": range(100), "y": [0, 1] * 50}, label="y", numeric=["x"])
-    with pytest.raises(EyecatchError, match="dicm needs images"):
+    with pytest.raises(EyecatchError, match="needs images"):
         eyecatch.train(plain, "dicm")
     with pytest.raises(EyecatchError, match="cuda:99"):
         eyecatch.train(shop, settings={"device": "cuda:99"})

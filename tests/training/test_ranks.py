@@ -126,7 +126,7 @@ def test_ranks_listen_on_loopback_follow_their_command_and_resume_on_other_numbe
 
 def test_a_mistake_on_the_ranks_is_one_error_and_leaves_no_run(shop, add_log):
     plain = add_log({"x": range(100), "y": [0, 1] * 50}, label="y", numeric=["x"])
-    with pytest.raises(EyecatchError, match="dicm needs images") as refusal:
+    with pytest.raises(EyecatchError, match="needs images") as refusal:
         eyecatch.train(plain, "dicm", ranks=2)
     assert refusal.value.status == 2
     for options in ({"ranks": 0}, {"ranks": 2, "timeout": 0}, {"ranks": 2, "model": "dim"}):

@@ -12,7 +12,7 @@ NUMBER_RANGE = 0.1
 
 
 class FieldRanker(Ranker):
-    """The user, each category, each number, the candidate and the pooled history are a field each."""
+    """The user, each column, the candidate and the pooled history are a field each."""
 
     def __init__(self, settings: FieldSettings, schema: Schema, dim: int) -> None:
         super().__init__(settings, schema)

@@ -39,7 +39,7 @@ class TrainingSettings(Settings):
     patience: int = Field(3, ge=1)
     """Stop after this many validations in a row without a better AUC."""
     validate_every: int | None = Field(None, ge=1)
-    """Steps between validations. By default each epoch has one, and a long epoch up to eight."""
+    """Steps between validations. By default a long epoch has up to eight, and tiny ones share."""
     checkpoint_seconds: float = Field(300, ge=0)
     """The longest time between checkpoints. There is also one at each validation."""
     reset_tables: bool = False

@@ -18,7 +18,7 @@ from eyecatch.training.process import reused_memory, using_threads
 from eyecatch.training.task import Task
 
 LOG_EVERY = 10
-LONG_EPOCH = 1000
+SHORT_EPOCH, LONG_EPOCH = 10, 1000
 MOST_VALIDATIONS = 8
 PATIENT_STEPS = 100
 
@@ -104,10 +104,11 @@ class _Loop:
                 due = self._validation_due()
                 if logged := due or at.step % LOG_EVERY == 0:
                     bar.describe(f"Epoch {epoch + 1}, loss {self._log_loss():.4f}")
-                if due or _histograms_due(at.step):
+                if not due and _histograms_due(at.step):
                     self.task.record_histograms(self.recorder, at.step)
                 at.seconds += time.perf_counter() - clock
                 if due:
+                    self.task.record_histograms(self.recorder, at.step)
                     return
                 # Asking the other ranks at every step would cost them all a wait.
                 if logged or self.exchange.ranks == 1:
@@ -128,6 +129,8 @@ class _Loop:
             return step == self.last_step
         if every:
             return step % every == 0
+        if steps < SHORT_EPOCH:
+            return step % (steps * math.ceil(SHORT_EPOCH / steps)) == 0
         parts = min(math.ceil(steps / LONG_EPOCH), MOST_VALIDATIONS)
         return step * parts // steps > (step - 1) * parts // steps
 

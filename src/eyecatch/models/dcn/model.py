@@ -1,5 +1,6 @@
 """Wang et al., "DCN V2: Improved Deep & Cross Network", WWW 2021, in its parallel form."""
 
+import torch
 from torch import Tensor, addcmul, nn
 
 from eyecatch.models.dcn.settings import DcnSettings
@@ -22,6 +23,9 @@ class Dcn(FieldRanker):
 
     def forward(self, inputs: Inputs) -> Tensor:
         fields, flat = self.embed(inputs)
+        # Under autocast, one rounding here spares every layer a slow product of two types.
+        if torch.is_autocast_enabled(device := flat.device.type):
+            flat = flat.to(torch.get_autocast_dtype(device))
         crossed = flat
         for cross in self.crosses:
             crossed = addcmul(crossed, flat, cross(crossed))

@@ -10,5 +10,5 @@ class DcnSettings(FieldSettings):
 
     crosses: int = Field(3, ge=1, le=16)
     """The cross layers. Each adds one to the degree of the interactions."""
-    cross_rank: Width = 64
+    cross_rank: Width = 32
     """The most that the rank of a cross layer's matrix may be."""

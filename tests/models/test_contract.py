@@ -1,0 +1,93 @@
+"""What every model must do, a user's own too: train, resume, divide, save, load and predict."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import eyecatch
+from eyecatch import EyecatchError
+from eyecatch.models import MODELS
+from eyecatch.training import ClickTask
+
+OWN = "mine:Pooled"
+SETTINGS = {"max_steps": 60, "batch_size": 512, "validate_every": 20, "precision": "fp32"}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_model(tmp_path_factory):
+    """Work in a folder that has the manual's model."""
+    page = (Path(__file__).parents[2] / "docs" / "own-model.md").read_text()
+    (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert code.count("\n") < 40
+    (folder := tmp_path_factory.mktemp("own")).joinpath("mine.py").write_text(code)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr(sys, "path", sys.path.copy())
+        yield
+
+
+@pytest.fixture(scope="module", params=[*MODELS, OWN])
+def trained(request, registered_shop, _own_model):
+    """A model's name, its result, and the model, loaded again."""
+    result = eyecatch.train(registered_shop, request.param, settings=SETTINGS)
+    home = registered_shop.workspace.root
+    return request.param, result, eyecatch.load_model(result.run, workspace=home)
+
+
+@pytest.fixture
+def test_rows(shop_files, registered_shop):
+    clicks = pd.read_csv(shop_files / "clicks.csv", dtype={"shopper": str, "product": str})
+    return clicks.sort_values("time").tail(len(registered_shop.test))
+
+
+def test_it_learns_and_scores_from_its_files_as_training_measured(trained, test_rows):
+    _, result, model = trained
+    assert result.test.auc > 0.53
+    scores = model.score(test_rows)
+    assert roc_auc_score(test_rows["clicked"], scores) == pytest.approx(result.test.auc, abs=1e-6)
+    assert model.score(test_rows[:1]) == pytest.approx(scores[:1], abs=1e-6)
+
+
+def test_unknown_ids_all_get_the_unknown_row(trained, test_rows):
+    rows = pd.concat([test_rows[:1]] * 3).assign(shopper=["a", "b", None], product=["x", "y", "z"])
+    scores = trained[2].score(rows)
+    assert 0 < scores[0] < 1
+    assert scores == pytest.approx([scores[0]] * 3, abs=1e-6)
+
+
+def test_broken_off_and_resumed_on_two_ranks_it_ends_the_same(
+    trained, shop, test_rows, monkeypatch
+):
+    name, result, model = trained
+    learn = ClickTask.learn
+
+    def fail_late(task, batch, step):
+        if step == 45:
+            raise MemoryError
+        return learn(task, batch, step)
+
+    monkeypatch.setattr(ClickTask, "learn", fail_late)
+    with pytest.raises(MemoryError):
+        eyecatch.train(shop, name, name="broken", settings=SETTINGS)
+    assert eyecatch.resume("broken", ranks=2).best_step == result.best_step
+    assert eyecatch.open_run("broken").record().resumed_at == [40]
+    scores = eyecatch.load_model("broken").score(test_rows)
+    np.testing.assert_allclose(scores, model.score(test_rows), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("mine:Poled", "can't be imported"),
+        ("yours:Pooled", "No module"),
+        ("mine:mlp", "not a model"),
+    ],
+)
+def test_a_model_that_cannot_be_found_is_named(shop, model, message):
+    with pytest.raises(EyecatchError, match=message):
+        eyecatch.train(shop, model)
