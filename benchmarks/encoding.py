@@ -18,7 +18,7 @@ from transformers import AutoImageProcessor, AutoModel
 from transformers.utils import logging
 
 from eyecatch.hardware import choose_device
-from eyecatch.media import EncoderSettings, encode_images, find_images
+from eyecatch.media import IMAGE, EncoderSettings, encode_media, find_media
 
 PLAIN_BATCH_SIZE = 32
 
@@ -26,7 +26,7 @@ PLAIN_BATCH_SIZE = 32
 def eyecatch_rate(paths: list[Path], settings: EncoderSettings) -> float:
     with tempfile.TemporaryDirectory() as store:
         start = time.perf_counter()
-        with encode_images(paths, settings, Path(store)) as features:
+        with encode_media(IMAGE, paths, settings, Path(store)) as features:
             # Identical files are encoded once, and count once.
             return features.encoded / (time.perf_counter() - start)
 
@@ -60,7 +60,7 @@ def main() -> None:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
 
-    paths = list(find_images(arguments.folder).values())[: arguments.images]
+    paths = list(find_media(IMAGE, arguments.folder).values())[: arguments.images]
     settings = EncoderSettings(image=arguments.model, image_size=arguments.size)
     for warm_up in (plain_rate, eyecatch_rate):
         warm_up(paths[:PLAIN_BATCH_SIZE], settings)

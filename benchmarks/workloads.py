@@ -109,8 +109,8 @@ def export_for_peers(dataset: Dataset, steps: int, folder: Path) -> None:
     # A peer's row 0 is for padding, so the unknown row moves to 1.
     item_rows = np.where(np.arange(items.size), items.rows + 1, 0)
     np.savez(folder / "tables.npz", user_rows=users.rows, item_rows=item_rows)
-    if dataset.images:
-        np.save(folder / "raw.npy", dataset.images.read(np.arange(items.size)))
+    if "image" in dataset.raw_features:
+        np.save(folder / "raw.npy", dataset.raw_features["image"].read(np.arange(items.size)))
 
 
 def _padded(split: Split, positions: np.ndarray) -> dict[str, np.ndarray]:

@@ -30,7 +30,7 @@ def test_a_day_is_appended_once_and_shared_all_without_torch(shop, shop_files, t
     assert "day.csv has no event that demo@2 lacks, so nothing changed. Give --images again" in said
 
     shared, _ = run("share", "demo", tmp_path / "machine", "--nnodes", 2, "--node-rank", 1)
-    total = 300 * shop.images.width * 2
+    total = 300 * shop.raw_features["image"].width * 2
     assert shared["feature_bytes"] == {"held": total // 2, "total": total}
     copy = eyecatch.open_dataset("demo", workspace=tmp_path / "machine")
     assert copy.fingerprint == first["fingerprint"]

@@ -3,6 +3,7 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 from PIL import Image
 
 import eyecatch
@@ -59,11 +60,18 @@ class Shop:
         self.write("events.csv", rows)
         return add_dataset(self.spec(**keys), self.workspace)
 
-    def append(self, rows, name="shop", *, images=None, **tables):
+    def append(self, rows, name="shop", *, images=None, text=None, audio=None, **tables):
         """Append rows, with those of the side tables `items` and `users`."""
         files = {key: self.write(f"new-{key}.csv", table) for key, table in tables.items()}
-        events, images = self.write("day.csv", rows), images and self.folder / images
-        return eyecatch.append_dataset(name, events, images=images, **files)
+        places = {"images": images, "text": text, "audio": audio}
+        files |= {key: self.folder / place for key, place in places.items() if place}
+        return eyecatch.append_dataset(name, self.write("day.csv", rows), **files)
+
+    def record(self, pitches, folder="clips"):
+        (self.folder / folder).mkdir(exist_ok=True)
+        for stem, pitch in pitches.items():
+            tone = np.sin(2 * np.pi * pitch * np.arange(2000) / 8000) / 2
+            soundfile.write(self.folder / folder / f"{stem}.wav", tone, 8000)
 
     def paint(self, colours, folder="photos"):
         (self.folder / folder).mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ PHOTOS = {"items": {"images": "photos"}, "encoders": {"image": "pixels"}}
 
 
 def raw_features(dataset, ids):
-    bits = dataset.images.read(dataset.featurizer.items.ids.indices(ids))
+    bits = dataset.raw_features["image"].read(dataset.featurizer.items.ids.indices(ids))
     return torch.from_numpy(bits).view(torch.bfloat16).float().numpy()
 
 
@@ -21,12 +21,13 @@ def test_a_product_with_only_a_photo_is_a_cold_item_with_its_own_image(shop):
     dataset = shop.add(shop.log(), **PHOTOS)
     items, images = dataset.featurizer.items, dataset.summary.images
     assert items.rows[items.ids.indices(["brand-new"])] == 0
-    assert items.ids.lookup(np.flatnonzero(dataset.images.present)) == ["brand-new", "i1", "i2"]
+    present = dataset.raw_features["image"].present
+    assert items.ids.lookup(np.flatnonzero(present)) == ["brand-new", "i1", "i2"]
     new, red, blue = raw_features(dataset, ["brand-new", "i1", "i2"])
     assert np.array_equal(new, red)
     assert not np.array_equal(new, blue)
     digests = np.load(dataset.folder / "images" / "digests.npy")
-    assert np.array_equal(digests != b"", dataset.images.present)
+    assert np.array_equal(digests != b"", present)
     assert (images.matched, images.total, images.encoded, images.unreadable) == (2, 30, 2, 1)
     assert "i3.jpg" in images.unreadable_files[0]
     pictured = np.mean([item in ("i1", "i2") for _, _, item, *_ in shop.decode(dataset.train)])
@@ -71,7 +72,7 @@ def test_photos_that_match_no_item_show_an_id_from_each_side(shop):
 def test_photos_that_are_all_unreadable_are_an_error(shop):
     shop.paint({})
     (shop.folder / "photos" / "i1.png").write_text("no picture")
-    with pytest.raises(EyecatchError, match=r"readable image.*i1\.png"):
+    with pytest.raises(EyecatchError, match=r"readable photo.*i1\.png"):
         shop.add(shop.log(), **PHOTOS)
 
 
@@ -119,7 +120,7 @@ def test_parts_stay_few_and_the_newest_vector_of_an_item_counts(shop):
         vectors |= {f"new{day}": vectors[f"i{day + 50}"], "i0": vectors[f"i{day}"]}
         save()
         dataset = shop.append(shop.log(9, start=200 * day), images="all.npz")
-        sizes = [len(part.items) for part in dataset.images.parts]
+        sizes = [len(part.items) for part in dataset.raw_features["image"].parts]
         assert all(older >= 2 * newer for older, newer in pairwise(sizes))
     assert sizes[0] == 100
     found = raw_features(dataset, ["i0", *(f"new{day}" for day in range(1, 8))])

@@ -36,9 +36,10 @@ def test_a_share_holds_its_own_ranks_features_and_links_those_of_the_day_before(
     for node, before in enumerate(yesterday):
         today = share(node)
         assert (today.ref, today.fingerprint) == (whole.ref, whole.fingerprint)
-        assert np.array_equal(today.images.present, whole.images.present)
+        held, everything = today.raw_features["image"], whole.raw_features["image"]
+        assert np.array_equal(held.present, everything.present)
         owned = np.isin(items % 6, [3 * node, 3 * node + 1, 3 * node + 2])
-        assert np.array_equal(today.images.read(items), whole.images.read(items) * owned[:, None])
+        assert np.array_equal(held.read(items), everything.read(items) * owned[:, None])
         old, new = (part_folders(each.folder / "images")[0] / "raw.npy" for each in (before, today))
         assert old.samefile(new)
         assert with_held_out(today).fingerprint == with_held_out(whole).fingerprint

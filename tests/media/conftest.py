@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from eyecatch.media import EncoderSettings, encode_images
+from eyecatch.media import IMAGE, EncoderSettings, encode_media
 
 
 @pytest.fixture
@@ -32,10 +32,24 @@ def encode(store):
     """Return the features of `paths`, and how many had to be encoded."""
 
     def encode(paths, image="pixels", store=store, **settings):
-        with encode_images(paths, EncoderSettings(image=str(image), **settings), store) as features:
+        with encode_media(
+            IMAGE, paths, EncoderSettings(image=str(image), **settings), store
+        ) as features:
             return features.read(np.arange(len(paths))), features.encoded
 
     return encode
+
+
+@pytest.fixture
+def features_of(tmp_path_factory):
+    """Return the features of texts or clips, from a store that has seen none of them."""
+
+    def features_of(modality, sources, encoder=None):
+        settings = EncoderSettings(**{modality.name: str(encoder or modality.built_in)})
+        with encode_media(modality, sources, settings, tmp_path_factory.mktemp("store")) as found:
+            return found.read(np.arange(len(sources)))
+
+    return features_of
 
 
 @pytest.fixture
@@ -46,10 +60,10 @@ def start_encoding(tmp_path, store):
         script = f"""
 import sys
 from pathlib import Path
-from eyecatch.media import EncoderSettings, encode_images
+from eyecatch.media import IMAGE, EncoderSettings, encode_media
 paths = sorted(Path({str(tmp_path)!r}).glob("*.png"))
 {before}
-features = encode_images(paths, EncoderSettings(image={str(image)!r}), Path({str(store)!r}))
+features = encode_media(IMAGE, paths, EncoderSettings(image={str(image)!r}), Path({str(store)!r}))
 {after}
 """
         pipe = subprocess.PIPE

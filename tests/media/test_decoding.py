@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from eyecatch.media.decoding import UnreadableImageError, decode, fit_square
+from eyecatch.media.decoding import UnreadableError, decode, fit_square
 
 RED, WHITE = (200, 30, 30), (255, 255, 255)
 
@@ -59,7 +59,7 @@ def test_an_absurd_pixel_count_is_refused_from_the_header_alone(side):
     content = bytearray(saved(plain("RGB", RED), "PNG"))
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
-    with pytest.raises(UnreadableImageError, match="million pixels"):
+    with pytest.raises(UnreadableError, match="million pixels"):
         decode(bytes(content), 160)
 
 

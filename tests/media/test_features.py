@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from eyecatch.errors import EyecatchError
-from eyecatch.media import EncoderSettings, ImageStore, encode_images
+from eyecatch.media import IMAGE, EncoderSettings, MediaStore, encode_media
 from eyecatch.media.features import BATCH_SIZE
 
 PIXELS = EncoderSettings(image="pixels")
@@ -44,8 +44,8 @@ def test_unreadable_files_are_reported_and_the_rest_are_encoded(draw, store, tmp
             expected.append((tmp_path / name, reason))
     paths = [*(path for path, _ in expected), good]
     for encoded in (1, 0):
-        with encode_images(paths, PIXELS, store) as features:
-            assert features.unreadable == expected
+        with encode_media(IMAGE, paths, PIXELS, store) as features:
+            assert [(paths[i], why) for i, why in features.unreadable.items()] == expected
             assert features.present.tolist() == [False] * len(expected) + [True]
             assert (features.present == (features.digests != b"")).all()
             assert features.encoded == encoded
@@ -53,15 +53,15 @@ def test_unreadable_files_are_reported_and_the_rest_are_encoded(draw, store, tmp
 
 @pytest.mark.parametrize("names", [[], ["gone.jpg"]])
 def test_having_no_photo_is_not_an_error(names, store, tmp_path):
-    with encode_images([tmp_path / name for name in names], PIXELS, store) as features:
+    with encode_media(IMAGE, [tmp_path / name for name in names], PIXELS, store) as features:
         assert not features.present.any()
         assert features.read(np.arange(0)).shape == (0, 0)
 
 
 def test_thumbnails_can_be_read_while_the_store_is_open_elsewhere(store, tmp_path):
     Image.new("RGB", (300, 600), "red").save(tmp_path / "1.jpg")
-    with encode_images([tmp_path / "1.jpg"], PIXELS, store) as features:
-        with ImageStore(store) as images:
+    with encode_media(IMAGE, [tmp_path / "1.jpg"], PIXELS, store) as features:
+        with MediaStore(store) as images:
             thumbnail = Image.open(io.BytesIO(images.thumbnail(features.digests[0])))
             assert images.thumbnail(b"0" * 32) is None
         assert features.read(np.array([0])).any()
@@ -112,7 +112,7 @@ def test_a_full_disk_is_explained_and_keeps_the_finished_batches(draw, encode, s
     paths = draw(4 * BATCH_SIZE)
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1_200_000, 1_200_000))"
     _, errors = start_encoding(before=limit).communicate()
-    assert "EyecatchError: the image store" in errors
+    assert "EyecatchError: the media store" in errors
     assert "disk has room" in errors
     assert 0 < encode(paths)[1] < len(paths)
 

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch.nn import functional
 
 from eyecatch.errors import EyecatchError
-from eyecatch.media import ImageStore, find_images
+from eyecatch.media import IMAGE, MediaStore, find_media
 
 MEAN, STD = [0.2, 0.5, 0.7], [0.1, 0.3, 0.6]
 TINY = {
@@ -185,7 +185,7 @@ def test_an_update_on_the_hub_does_not_change_a_workspaces_features(
         assert encoded == 1
     original, _ = encode(paths, cache / "snapshots" / ("a" * 40), store=tmp_path / "another")
     assert_near(features, torch.tensor(original))
-    with ImageStore(store) as images:
+    with MediaStore(store) as images:
         assert images.revision("shop/net") == "a" * 40
 
 
@@ -193,7 +193,7 @@ def test_an_update_on_the_hub_does_not_change_a_workspaces_features(
 def photos(real_data, tmp_path):
     """Two real photos, as squares that need no fitting."""
     paths = [tmp_path / "first.png", tmp_path / "second.png"]
-    originals = list(find_images(real_data / "ml-100k-posters").values())
+    originals = list(find_media(IMAGE, real_data / "ml-100k-posters").values())
     for original, path in zip(originals, paths, strict=False):
         Image.open(original).convert("RGB").resize((224, 224)).save(path)
     return paths

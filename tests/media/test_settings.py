@@ -1,7 +1,7 @@
 import pytest
 
 from eyecatch.errors import EyecatchError
-from eyecatch.media import EncoderSettings
+from eyecatch.media import IMAGE, EncoderSettings
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ def test_local_paths_are_taken_from_the_specs_folder(image, is_local, tmp_path):
         (tmp_path / folder).mkdir(parents=True)
     resolved = EncoderSettings(image=image).resolved(tmp_path)
     assert resolved.image == (str(tmp_path / image) if is_local else image)
-    assert resolved.is_vectors == image.endswith(".npz")
+    assert resolved.is_vectors(IMAGE) == image.endswith(".npz")
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,11 @@ def messages(errors):
 def test_torchrun_restarts_a_killed_rank_and_the_run_ends_as_an_unbroken_one(
     hosts, trainer, fashion, unbroken
 ):
-    whole = sum(len(part.items) for part in fashion.images.parts)
+    whole = sum(len(part.items) for part in fashion.raw_features["image"].parts)
     for host in hosts:
-        parts = eyecatch.open_dataset("fashion", workspace=host.workspace).images.parts
+        parts = (
+            eyecatch.open_dataset("fashion", workspace=host.workspace).raw_features["image"].parts
+        )
         assert sum(len(part.items) for part in parts) == pytest.approx(whole / 2, abs=1)
 
     agents = start(hosts, trainer, restarts=1)

@@ -9,6 +9,7 @@ from eyecatch.data.draft import draft_spec as draft_spec
 from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
 from eyecatch.jobs import open_store
+from eyecatch.media import AUDIO, IMAGE, TEXT
 from eyecatch.workspace import Folder, Workspace
 
 
@@ -25,16 +26,20 @@ def append_dataset(
     items: Source | None = None,
     users: Source | None = None,
     images: str | os.PathLike[str] | None = None,
+    text: str | os.PathLike[str] | None = None,
+    audio: str | os.PathLike[str] | None = None,
     workspace: Folder = None,
 ) -> Dataset:
     """Make a dataset's next version from later events, and from new or changed items and users.
 
-    If it has all the events already, nothing changes, and `summary.new_events` is 0.
+    Items' text comes with `items`: `text` is only for a file of ready vectors. If the dataset
+    has all the events already, nothing changes, and `summary.new_events` is 0.
     """
     given = {"item": items, "user": users}
     tables = {role: table for role, table in given.items() if table is not None}
-    place = None if images is None else Path(images).expanduser()
-    return data.append_dataset(name, events, tables, place, Workspace.locate(workspace))
+    places = {IMAGE: images, TEXT: text, AUDIO: audio}
+    media = {each: Path(place).expanduser() for each, place in places.items() if place is not None}
+    return data.append_dataset(name, events, tables, media, Workspace.locate(workspace))
 
 
 def share_dataset(

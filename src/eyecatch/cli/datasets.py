@@ -8,7 +8,9 @@ import typer
 import eyecatch
 from eyecatch.cli.options import DatasetArgument, JsonOption, WorkspaceOption
 
-app = typer.Typer(help="Register click logs and photos as datasets.", no_args_is_help=True)
+app = typer.Typer(
+    help="Register click logs, photos, text and audio as datasets.", no_args_is_help=True
+)
 
 
 @app.command()
@@ -41,7 +43,7 @@ def add(
     dataset = eyecatch.add_dataset(spec, workspace=workspace)
     print_dataset(dataset, as_json)
     if not as_json:
-        model = "dicm" if dataset.images else "din"
+        model = "dicm" if dataset.raw_features else "din"
         print_text(
             f"\nNext: {command('train', dataset.name, '--model', model, workspace=workspace)}"
         )
@@ -57,6 +59,14 @@ def append(
         Path | None,
         typer.Option(metavar="FOLDER", help="New or changed photos, or a file of ready vectors."),
     ] = None,
+    text: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Ready vectors. Text itself comes with --items."),
+    ] = None,
+    audio: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="New or changed clips, or a file of ready vectors."),
+    ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -64,7 +74,14 @@ def append(
     from eyecatch.cli.summary import print_dataset
 
     dataset = eyecatch.append_dataset(
-        name, file, items=items, users=users, images=images, workspace=workspace
+        name,
+        file,
+        items=items,
+        users=users,
+        images=images,
+        text=text,
+        audio=audio,
+        workspace=workspace,
     )
     print_dataset(dataset, as_json, appended=bool(dataset.summary.new_events))
 
@@ -108,10 +125,10 @@ def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> Non
         rows = []
         for dataset in datasets:
             summary = dataset.summary
-            images = summary.images.matched if summary.images else 0
-            sizes = [sum(summary.rows.values()), summary.users, summary.items, images]
+            media = ", ".join(f"{m.key} {each.matched:,}" for m, each in summary.media.items())
+            sizes = [sum(summary.rows.values()), summary.users, summary.items, media]
             rows.append([dataset.name, dataset.version, *sizes, dataset.created.astimezone()])
-        print_table(["dataset", "version", "rows", "users", "items", "images", "added"], rows)
+        print_table(["dataset", "version", "rows", "users", "items", "media", "added"], rows)
 
 
 @app.command()

@@ -37,7 +37,8 @@ def print_dataset(dataset: Dataset, as_json: bool, **more: object) -> None:
 
 
 def print_share(dataset: Dataset, as_json: bool) -> None:
-    held, total = dataset.images.count_bytes() if dataset.images else (0, 0)
+    sizes = [features.count_bytes() for features in dataset.raw_features.values()]
+    held, total = sum(held for held, _ in sizes), sum(total for _, total in sizes)
     root = dataset.workspace.root
     if as_json:
         facts = {"workspace": root, "feature_bytes": {"held": held, "total": total}}
@@ -59,15 +60,18 @@ def _split_facts(rows: int, split: SplitSummary) -> dict[str, object]:
 
 def _print_matches(summary: Summary) -> None:
     matches = {"user table": summary.user_table, "item table": summary.item_table}
+    media = {modality.key: match for modality, match in summary.media.items()}
     rows = [
         [name, match.matched, match.total, percent(match.matched / max(match.total, 1))]
-        for name, match in (matches | {"images": summary.images}).items()
+        for name, match in (matches | media).items()
         if match
     ]
     if rows:
         print_table(["ids of the events", "matched", "of", ""], rows)
-    if images := summary.images:
-        print(f"Raw features are {images.width:,} wide. {images.encoded:,} were newly encoded.")
+    for key, each in media.items():
+        print(
+            f"Raw features of {key} are {each.width:,} wide. {each.encoded:,} were newly encoded."
+        )
 
 
 def _print_features(summary: Summary) -> None:

@@ -82,7 +82,8 @@ class Dataset:
     end: int = field(repr=False)
     """The time of its last event, as rows hold it."""
     featurizer: Featurizer = field(repr=False)
-    images: RawFeatures | None = field(repr=False)
+    raw_features: dict[str, RawFeatures] = field(repr=False)
+    """For those of `image`, `text` and `audio` that its items have."""
     train: Split = field(repr=False)
     valid: Split = field(repr=False)
     test: Split = field(repr=False)
@@ -109,7 +110,7 @@ class Dataset:
             record["settled"],
             record["end"],
             featurizer,
-            RawFeatures.open(folder / "images") if summary.images else None,
+            {each.name: RawFeatures.open(folder / each.key) for each in summary.media},
             train,
             valid,
             test,

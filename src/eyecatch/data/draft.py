@@ -45,6 +45,8 @@ FOOTER = """
 # id = "item_id"
 # categorical = ["brand"]
 # images = "photos"          # a folder in which each file's stem is an item id
+# text = "title"
+# audio = "clips"
 """
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from eyecatch.data.storage import open_table
 
-PARTS = "images/part-*"
+PARTS = "part-*"
 """Folders that have their own fingerprint in their name, and so are never read for it again."""
 
 

@@ -65,7 +65,7 @@ def _build(dataset: Dataset, folder: Path, scratch: Path) -> None:
                 merge_attributes(db, spec, catalogue.role, dataset.folder, given=False)
         in_events = {role: counts > 0 for role, counts in everything.by_index.items()}
         fit_tables(db, spec, everything, in_events, train.rows, dataset)
-    described = summarise_split(tally, dataset.images, timed=bool(spec.events.time))
+    described = summarise_split(tally, dataset.raw_features, timed=bool(spec.events.time))
     changes = {"rows": {split.name: len(split) for split in splits}, "splits": {"train": described}}
     summary = dataset.summary.model_copy(update=changes)
     write_record(folder / "summary.json", summary.model_dump(mode="json"))

@@ -13,6 +13,7 @@ from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.reading import Source
 from eyecatch.data.spec import Spec
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.media import Modality
 from eyecatch.workspace import Workspace, folder_name, publish, read_record
 
 
@@ -27,7 +28,11 @@ def add_dataset(spec: Path | Spec, workspace: Workspace) -> Dataset:
 
 
 def append_dataset(
-    name: str, events: Source, tables: dict[str, Source], images: Path | None, workspace: Workspace
+    name: str,
+    events: Source,
+    tables: dict[str, Source],
+    media: dict[Modality, Path],
+    workspace: Workspace,
 ) -> Dataset:
     """Make the next version from the newest and from later events. `tables` go by role.
 
@@ -43,18 +48,19 @@ def append_dataset(
             )
         if newest.share:
             raise EyecatchError(
-                f"{newest.ref} is one machine's share, which lacks the other machines' images.",
+                f"{newest.ref} is one machine's share, without the others' raw features.",
                 'Append where the whole dataset is, and then run "eyecatch data share" again.',
             )
         try:
-            return _store(Inputs.onto(newest, events, tables, images), workspace)
+            return _store(Inputs.onto(newest, events, tables, media), workspace)
         except AlreadyStoredError as files:
             warning = f"{files} has no event that {newest.ref} lacks, so nothing changed."
-            if unused := [f"--{role}s" for role in tables] + ["--images"] * bool(images):
+            if unused := [f"--{role}s" for role in tables] + [f"--{m.key}" for m in media]:
                 warning += f" Give {' and '.join(unused)} again with new events, to be applied."
-            match = newest.summary.images
-            match = match and match.model_copy(update={"encoded": 0})
-            changes = {"new_events": 0, "images": match, "warnings": [warning]}
+            changes = {"new_events": 0, "warnings": [warning]} | {
+                modality.key: match.model_copy(update={"encoded": 0})
+                for modality, match in newest.summary.media.items()
+            }
             return replace(newest, summary=newest.summary.model_copy(update=changes))
 
 
@@ -124,7 +130,7 @@ def _find(ref: str, workspace: Workspace) -> list[Path]:
 
 def _is_identical(draft: Path, spec: Spec, stored: Dataset) -> bool:
     """Compare all but where the source files lay, and when they were read."""
-    places = {"events": {"path"}, "users": {"path"}, "items": {"path", "images"}}
+    places = {"events": {"path"}, "users": {"path"}, "items": {"path", "images", "audio"}}
     if spec.model_dump(exclude=places) != stored.spec.model_dump(exclude=places):
         return False
     return not stored.share and read_record(draft / RECORD)["fingerprint"] == stored.fingerprint

@@ -22,11 +22,12 @@ def share_dataset(dataset: Dataset, share: Share, workspace: Workspace) -> Datas
             f"{workspace.root} is the workspace that {dataset.ref} is in.",
             "Give another folder, which becomes the workspace of that machine.",
         )
-    if images := dataset.images:
-        wanted = images.present & share.holds(np.arange(len(images.present)))
-        if lacking := np.count_nonzero(wanted & (images.places() < 0)):
+    for name, features in dataset.raw_features.items():
+        wanted = features.present & share.holds(np.arange(len(features.present)))
+        if lacking := np.count_nonzero(wanted & (features.places() < 0)):
             raise EyecatchError(
-                f"{dataset.ref} is itself a share, and lacks {lacking:,} of the images asked for.",
+                f"{dataset.ref} is itself a share, and lacks the {name} features of {lacking:,} "
+                "of the items asked for.",
                 "Share from the workspace that holds the whole dataset.",
             )
     target = workspace.root / dataset.folder.relative_to(dataset.workspace.root)
@@ -52,13 +53,14 @@ def _build(dataset: Dataset, share: Share, draft: Path, home: Path) -> None:
     shutil.copytree(dataset.folder, draft, ignore=left_out, copy_function=link)
     alike = [folder for folder in version_folders(home) if Dataset.open(folder).share == share]
     # A part keeps the name of the whole one, so equal names in equal shares are equal parts.
-    stored = {part.name: part for folder in alike for part in part_folders(folder / "images")}
-    for source in part_folders(dataset.folder / "images"):
-        target = draft / "images" / source.name
-        if source.name in stored:
-            link_folder(stored[source.name], target)
-        else:
-            _filter_part(source, share, target)
+    for key in (modality.key for modality in dataset.summary.media):
+        stored = {part.name: part for folder in alike for part in part_folders(folder / key)}
+        for source in part_folders(dataset.folder / key):
+            target = draft / key / source.name
+            if source.name in stored:
+                link_folder(stored[source.name], target)
+            else:
+                _filter_part(source, share, target)
     write_record(draft / RECORD, read_record(dataset.folder / RECORD) | {"share": asdict(share)})
 
 

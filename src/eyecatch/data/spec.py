@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, field_validator, model
 
 from eyecatch.data.reading import Layout
 from eyecatch.errors import EyecatchError, suggest
-from eyecatch.media import EncoderSettings
+from eyecatch.media import AUDIO, IMAGE, MODALITIES, TEXT, EncoderSettings, Modality
 from eyecatch.settings import Settings
 
 MICROSECONDS = {"s": 10**6, "m": 60 * 10**6, "h": 3600 * 10**6, "d": 86400 * 10**6}
@@ -177,7 +177,7 @@ class SideSpec(FeatureTable):
     id: Name | None = None
     """Its column of ids. By default, it has the same name as in the events."""
     text: Name | None = None
-    """A column of free text. It is stored, but no model uses it yet."""
+    """A column of free text. Items' text becomes raw features. No model reads users'."""
 
     @model_validator(mode="after")
     def _check_path(self) -> Self:
@@ -187,17 +187,31 @@ class SideSpec(FeatureTable):
 
 
 class ItemsSpec(SideSpec):
-    """The `[items]` table: attributes and photos."""
+    """The `[items]` table: attributes, photos, text and audio."""
 
     images: str | None = None
     """A folder, searched recursively. A file's stem is its item's id."""
     image_column: Name | None = None
     """A column of image paths, relative to `images` if that is set, and else to the spec."""
+    audio: str | None = None
+    """A folder of clips, searched as `images` is."""
+    audio_column: Name | None = None
+    """A column of clips' paths, relative to `audio` if that is set, and else to the spec."""
+
+    def folder(self, modality: Modality) -> str | None:
+        """Return the folder of a modality's files."""
+        return {IMAGE: self.images, AUDIO: self.audio}.get(modality)
+
+    def column(self, modality: Modality) -> str | None:
+        """Return the column that holds a modality's content, or the paths of its files."""
+        return {IMAGE: self.image_column, TEXT: self.text, AUDIO: self.audio_column}[modality]
 
     @model_validator(mode="after")
-    def _check_image_column(self) -> Self:
-        if self.image_column and not self.path:
-            raise ValueError("image_column is set, but no file that has it.\nSet path.")
+    def _check_file_columns(self) -> Self:
+        for modality in (IMAGE, AUDIO):
+            if self.column(modality) and not self.path:
+                key = f"{modality.name}_column"
+                raise ValueError(f"{key} is set, but no file that has it.\nSet path.")
         return self
 
 
@@ -246,8 +260,13 @@ class Spec(Settings):
         return self._base
 
     @property
-    def has_images(self) -> bool:
-        return bool(self.items.images or self.items.image_column or self.encoders.is_vectors)
+    def modalities(self) -> list[Modality]:
+        """Those that the items have."""
+        return [
+            each
+            for each in MODALITIES.values()
+            if self.items.folder(each) or self.items.column(each) or self.encoders.is_vectors(each)
+        ]
 
     def side(self, role: str) -> SideSpec:
         """Return the table that describes each `user`, or each `item`."""
@@ -257,7 +276,7 @@ class Spec(Settings):
         """Name a side table's column: `price`, or `item.price` if another table has one too."""
         events = self.events
         names = [events.user, events.item, *events.features]
-        names += self.users.features + self.items.features + ["image"] * self.has_images
+        names += self.users.features + self.items.features + [m.name for m in self.modalities]
         return column if names.count(column) == 1 else f"{role}.{column}"
 
     @field_validator("name")
@@ -271,7 +290,7 @@ class Spec(Settings):
     def _check_joins(self) -> Self:
         for role, described in (
             ("user", self.users.path),
-            ("item", self.items.path or self.has_images),
+            ("item", self.items.path or self.modalities),
         ):
             if described and not getattr(self.events, role):
                 raise ValueError(

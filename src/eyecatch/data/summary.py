@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.data.vocabulary import UNKNOWN
+from eyecatch.media import MODALITIES, Modality
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -56,7 +57,7 @@ class SplitSummary(_Record):
     history: HistoryLengths | None
     """`None` when the events have no histories."""
     coverage: dict[str, Coverage]
-    """By column name, and `image`."""
+    """By column name, and by modality."""
 
 
 class Match(_Record):
@@ -74,15 +75,15 @@ class Match(_Record):
         return Match(matched=int(found[ids].sum()), total=len(ids))
 
 
-class ImageMatch(Match):
-    """How many of the events' items have a usable image."""
+class MediaMatch(Match):
+    """How many of the events' items have a usable photo, text or clip."""
 
     width: int
     """Of the raw features."""
     encoder: str | None
     """A hash of its weights and settings. `None` for ready vectors."""
     encoded: int
-    """The images that weren't in the cache yet."""
+    """Those that weren't in the cache yet."""
     unreadable: int
     unreadable_files: list[str]
     """The first hundred of them."""
@@ -98,7 +99,14 @@ class Summary(_Record):
     splits: dict[str, SplitSummary]
     user_table: Match | None
     item_table: Match | None
-    images: ImageMatch | None
+    images: MediaMatch | None = None
+    text: MediaMatch | None = None
+    audio: MediaMatch | None = None
     feature_auc: dict[str, float]
     """How well each column alone predicts the label of rows that it wasn't fitted on."""
     warnings: list[str]
+
+    @property
+    def media(self) -> dict[Modality, MediaMatch]:
+        """Those of `images`, `text` and `audio` that the dataset has."""
+        return {each: match for each in MODALITIES.values() if (match := getattr(self, each.key))}

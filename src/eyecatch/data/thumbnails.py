@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.storage import open_rows
-from eyecatch.media import ImageStore
+from eyecatch.media import MediaStore
 
 
 def item_thumbnails(dataset: Dataset, items: NDArray[np.int64]) -> list[bytes | None]:
@@ -13,7 +13,7 @@ def item_thumbnails(dataset: Dataset, items: NDArray[np.int64]) -> list[bytes | 
     digests, store = dataset.folder / "images" / "digests.npy", dataset.workspace.images
     if not (digests.exists() and store.exists()):
         return [None] * len(items)
-    with ImageStore(store) as images:
+    with MediaStore(store) as images:
         return [
             images.thumbnail(digest) if digest else None for digest in open_rows(digests)[items]
         ]

@@ -1,21 +1,27 @@
-"""Photos to frozen raw features: finding, decoding, encoding and caching them.
+"""Photos, text and audio to frozen raw features: finding, decoding, encoding and caching them.
 
-PyTorch and `transformers` are imported only when a network has an image to encode.
+PyTorch and `transformers` are imported only when a network has something to encode.
 """
 
-from eyecatch.media.features import ImageFeatures, encode_images
-from eyecatch.media.finding import find_images
+from eyecatch.media.features import MediaFeatures, encode_media
+from eyecatch.media.finding import find_media
+from eyecatch.media.modalities import AUDIO, IMAGE, MODALITIES, TEXT, Modality
 from eyecatch.media.settings import EncoderSettings, holds_vectors
-from eyecatch.media.store import ImageStore
+from eyecatch.media.store import MediaStore
 from eyecatch.media.vectors import Vectors, read_vectors
 
 __all__ = [
+    "AUDIO",
+    "IMAGE",
+    "MODALITIES",
+    "TEXT",
     "EncoderSettings",
-    "ImageFeatures",
-    "ImageStore",
+    "MediaFeatures",
+    "MediaStore",
+    "Modality",
     "Vectors",
-    "encode_images",
-    "find_images",
+    "encode_media",
+    "find_media",
     "holds_vectors",
     "read_vectors",
 ]

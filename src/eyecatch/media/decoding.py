@@ -6,15 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from eyecatch.media.modalities import UnreadableError
+
 # Pillow knows more, but some of those run outside programs on the file.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
 MAX_PIXELS = 120_000_000
 THUMBNAIL_SIDE = 128
 WHITE = (255, 255, 255)
-
-
-class UnreadableImageError(Exception):
-    """A file that yields no picture. The message is the reason, in a few words."""
 
 
 def decode(content: bytes, side: int) -> Image.Image:
@@ -28,14 +26,14 @@ def decode(content: bytes, side: int) -> Image.Image:
         ImageOps.exif_transpose(image, in_place=True)
         return _to_rgb(image)
     except Image.DecompressionBombError:
-        raise UnreadableImageError(f"over {MAX_PIXELS // 10**6} million pixels") from None
+        raise UnreadableError(f"over {MAX_PIXELS // 10**6} million pixels") from None
     except UnidentifiedImageError:
-        raise UnreadableImageError("not an image" if content else "empty") from None
+        raise UnreadableError("not an image" if content else "empty") from None
     except MemoryError:
         raise
     except Exception as error:  # Pillow's parsers raise errors of many types on damaged files.
         truncated = "truncated" in str(error).lower()
-        raise UnreadableImageError("truncated" if truncated else "damaged") from error
+        raise UnreadableError("truncated" if truncated else "damaged") from error
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

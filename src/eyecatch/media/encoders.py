@@ -3,37 +3,53 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.errors import EyecatchError
 from eyecatch.media import hub
+from eyecatch.media.decoding import THUMBNAIL_SIDE, decode, fit_square, make_thumbnail
+from eyecatch.media.log_mel import RATE, log_mel_statistics
+from eyecatch.media.modalities import AUDIO, IMAGE, TEXT, Modality
+from eyecatch.media.ngrams import hashed_ngrams
 from eyecatch.media.pixels import PixelEncoder
-from eyecatch.media.settings import (
-    CONVOLUTIONAL_LAYERS,
-    CONVOLUTIONAL_SIZE,
-    PIXELS,
-    VGG,
-    EncoderSettings,
-)
-from eyecatch.media.store import ImageStore
+from eyecatch.media.settings import CONVOLUTIONAL_LAYERS, CONVOLUTIONAL_SIZE, VGG, EncoderSettings
+from eyecatch.media.sound import decode_sound
+from eyecatch.media.store import MediaStore
 
 # Raise this when a change to decoding, fitting or an encoder alters the features.
 RECIPE = 1
 VGG_MODEL = "timm/vgg16.tv_in1k"
-MODEL_SUFFIXES = (".json", ".safetensors", ".bin")
+MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 
-class Encoder(Protocol):
+class PictureEncoder(Protocol):
     """A frozen function from square pictures to raw features."""
 
     side: int
 
     def encode(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Map `[images, side, side, 3]` to `[images, width]`."""
+
+
+class Decoded(NamedTuple):
+    """One item's content, as its encoder takes it."""
+
+    value: Any
+    thumbnail: bytes | None = None
+
+
+class Encoder(NamedTuple):
+    """A frozen function from content to raw features, in two stages."""
+
+    decode: Callable[[bytes], Decoded]
+    """Runs on many threads at once, and may raise `UnreadableError`."""
+    encode: Callable[[list[Any]], NDArray[np.float32]]
+    """Maps a batch of decoded values to `[values, width]`."""
 
 
 @dataclass(frozen=True)
@@ -44,35 +60,55 @@ class EncoderChoice:
     load: Callable[[], Encoder]
 
 
-def choose_encoder(settings: EncoderSettings, store: ImageStore) -> EncoderChoice:
+def _of_pictures(encoder: PictureEncoder) -> Encoder:
+    def decode_picture(content: bytes) -> Decoded:
+        image = decode(content, max(encoder.side, THUMBNAIL_SIDE))
+        return Decoded(fit_square(image, encoder.side), make_thumbnail(image))
+
+    return Encoder(decode_picture, lambda pictures: encoder.encode(np.stack(pictures)))
+
+
+def _decode_text(content: bytes) -> Decoded:
+    return Decoded(content.decode())
+
+
+BUILT_IN_ENCODERS = {
+    IMAGE: _of_pictures(PixelEncoder()),
+    TEXT: Encoder(_decode_text, hashed_ngrams),
+    AUDIO: Encoder(lambda clip: Decoded(log_mel_statistics(decode_sound(clip, RATE))), np.stack),
+}
+
+
+def choose_encoder(
+    modality: Modality, settings: EncoderSettings, store: MediaStore
+) -> EncoderChoice:
     """Identify the encoder. Equal fingerprints mean equal features."""
-    if settings.image == PIXELS:
-        return EncoderChoice(_fingerprint(PIXELS), PixelEncoder)
-    if settings.image == VGG:
-        commit = hub.pinned_revision(VGG_MODEL, store)
-        return EncoderChoice(_fingerprint(VGG, commit), lambda: _load_vgg(commit))
-    folder = Path(settings.image)
+    name = settings.of(modality)
+    if name == modality.built_in:
+        return EncoderChoice(_fingerprint(name), lambda: BUILT_IN_ENCODERS[modality])
+    if (modality, name) == (IMAGE, VGG):
+        commit = hub.pinned_revision(IMAGE, VGG_MODEL, store)
+        return EncoderChoice(_fingerprint(VGG, commit), partial(_load_vgg, commit))
+    folder = Path(name)
     if folder.is_absolute() or folder.exists():
-        revision, weights = None, _digest_model(folder)
+        revision, weights = None, _digest_model(modality, folder)
     else:
-        revision = weights = hub.pinned_revision(settings.image, store)
-    fingerprint = _fingerprint(
-        weights,
-        settings.layers or ("default", CONVOLUTIONAL_LAYERS),
-        settings.image_size or ("default", CONVOLUTIONAL_SIZE),
-    )
-    return EncoderChoice(fingerprint, lambda: _load_pretrained(settings, revision))
+        revision = weights = hub.pinned_revision(modality, name, store)
+    layers = settings.layers or ("default", CONVOLUTIONAL_LAYERS)
+    size = settings.image_size or ("default", CONVOLUTIONAL_SIZE)
+    fingerprint = _fingerprint(weights, *((layers, size) if modality == IMAGE else [modality.name]))
+    return EncoderChoice(fingerprint, partial(_load_pretrained, modality, settings, revision))
 
 
 def _fingerprint(*parts: object) -> bytes:
     return hashlib.sha256(repr((RECIPE, *parts)).encode()).digest()[:12]
 
 
-def _digest_model(folder: Path) -> str:
+def _digest_model(modality: Modality, folder: Path) -> str:
     if not (folder / "config.json").is_file():
         problem = "is not a model's folder" if folder.exists() else "doesn't exist"
         raise EyecatchError(
-            f"the image encoder {folder} {problem}.",
+            f"the {modality.name} encoder {folder} {problem}.",
             "Give a folder written by save_pretrained, or ready vectors as .npz or .parquet.",
         )
     digests = []
@@ -86,10 +122,21 @@ def _digest_model(folder: Path) -> str:
 def _load_vgg(revision: str) -> Encoder:
     from eyecatch.media.vgg import load_vgg
 
-    return load_vgg(hub.download(VGG_MODEL, "model.safetensors", revision))
+    return _of_pictures(load_vgg(hub.download(IMAGE, VGG_MODEL, "model.safetensors", revision)))
 
 
-def _load_pretrained(settings: EncoderSettings, revision: str | None) -> Encoder:
-    from eyecatch.media.pretrained import load_pretrained
+def _load_pretrained(
+    modality: Modality, settings: EncoderSettings, revision: str | None
+) -> Encoder:
+    from eyecatch.media.loading import Checkpoint
+    from eyecatch.media.sentences import SentenceEncoder
+    from eyecatch.media.speech import SpeechEncoder
+    from eyecatch.media.vision import load_vision
 
-    return load_pretrained(settings, revision)
+    checkpoint = Checkpoint(modality, settings.of(modality), revision)
+    if modality == TEXT:
+        return Encoder(_decode_text, SentenceEncoder(checkpoint).encode)
+    if modality == AUDIO:
+        speech = SpeechEncoder(checkpoint)
+        return Encoder(lambda clip: Decoded(decode_sound(clip, speech.rate)), speech.encode)
+    return _of_pictures(load_vision(checkpoint, settings))

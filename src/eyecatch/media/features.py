@@ -1,4 +1,4 @@
-"""Encoding a list of photos once, and reading their raw features back."""
+"""Encoding photos, texts or clips once, and reading their raw features back."""
 
 import hashlib
 import os
@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -15,39 +15,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.errors import EyecatchError
-from eyecatch.media.decoding import (
-    THUMBNAIL_SIDE,
-    UnreadableImageError,
-    decode,
-    fit_square,
-    make_thumbnail,
+from eyecatch.media.encoders import (
+    BUILT_IN_ENCODERS,
+    Decoded,
+    Encoder,
+    EncoderChoice,
+    choose_encoder,
 )
-from eyecatch.media.encoders import EncoderChoice, choose_encoder
+from eyecatch.media.modalities import Modality, UnreadableError
 from eyecatch.media.settings import EncoderSettings
-from eyecatch.media.store import ImageStore
+from eyecatch.media.store import MediaStore
 from eyecatch.progress import progress_bar
+
+Source = Path | str
+"""A file, or a text itself."""
 
 BATCH_SIZE = 128
 DIGEST_LENGTH = 32
-# Each thread may hold a whole photo, and more than this only queue for Python's lock.
+# Each thread may hold a whole file, and more than this only queue for Python's lock.
 MAX_THREADS = 16
 
 
 @dataclass(frozen=True)
-class ImageFeatures:
-    """The raw features of a list of photos. It holds the store open until it is closed."""
+class MediaFeatures:
+    """The raw features of a list of sources. It holds the store open until it is closed."""
 
     width: int
-    """0 when no photo is present."""
+    """0 when none is present."""
     present: NDArray[np.bool_]
-    """`[paths]`."""
+    """`[sources]`."""
     digests: NDArray[np.bytes_]
-    """`[paths]`: each file's key in the `ImageStore`, in hex digits. Empty where not present."""
-    unreadable: list[tuple[Path, str]]
-    """The paths that are not present, in order, each with the reason."""
+    """`[sources]`: each one's key in the `MediaStore`, in hex digits. Empty where not present."""
+    unreadable: dict[int, str]
+    """The positions of those that are not present, in order, each with the reason."""
     encoded: int
-    """How many distinct images were not in the cache."""
-    _store: ImageStore
+    """How many distinct ones were not in the cache."""
+    _store: MediaStore
     _fingerprint: bytes
 
     @property
@@ -62,7 +65,7 @@ class ImageFeatures:
         self._store.close()
 
     def read(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
-        """Return `[len(indices), width]` for these positions in the paths, all of them present."""
+        """Return `[len(indices), width]` for these positions in the sources, all present."""
         features = np.empty((len(indices), self.width), np.float32)
         for row, stored in enumerate(
             self._store.features(self._fingerprint, self.digests[indices])
@@ -71,54 +74,52 @@ class ImageFeatures:
         return features
 
 
-def encode_images(
-    paths: Sequence[Path], settings: EncoderSettings, store: Path, encoder: str | None = None
-) -> ImageFeatures:
-    """Encode those photos that the image store in the folder `store` has no features for.
+def encode_media(
+    modality: Modality,
+    sources: Sequence[Source],
+    settings: EncoderSettings,
+    store: Path,
+    encoder: str | None = None,
+) -> MediaFeatures:
+    """Encode those sources that the store in the folder `store` has no features for.
 
     `encoder` is the one that gave features which these must be comparable with.
     """
     with ExitStack() as on_failure:
-        images = on_failure.enter_context(ImageStore(store))
-        choice = choose_encoder(settings, images)
+        cache = on_failure.enter_context(MediaStore(store))
+        choice = choose_encoder(modality, settings, cache)
         if encoder not in (None, choice.fingerprint.hex()):
             raise EyecatchError(
-                f'the image encoder "{settings.image}" has changed since the dataset was added, '
-                "so new features would not be comparable with the stored ones.",
+                f'the {modality.name} encoder "{settings.of(modality)}" has changed since the '
+                "dataset was added, so new features would not be comparable with the stored ones.",
                 "Restore its weights, or add the dataset again.",
             )
-        photos = _Photos(paths, np.zeros(len(paths), f"S{DIGEST_LENGTH}"))
+        contents = _Contents(modality, sources)
         with ExitStack() as stack:
             # Pillow warns of odd metadata, and of sizes that `decode` judges for itself.
             stack.enter_context(warnings.catch_warnings())
             warnings.filterwarnings("ignore", module="PIL")
             pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
             stack.callback(pool.shutdown, cancel_futures=True)
-            _digest_all(photos, pool)
-            encoded = _encode_new(photos, choice, images, pool)
-        digests = photos.digests
-        present = images.has_features(choice.fingerprint, digests)
-        unreadable = [(paths[i], photos.problem(i)) for i in np.flatnonzero(~present).tolist()]
+            _digest_all(contents, pool)
+            encoded = _encode_new(contents, choice, cache, pool)
+        digests = contents.digests
+        present = cache.has_features(choice.fingerprint, digests)
+        unreadable = {i: contents.problem(i) for i in np.flatnonzero(~present).tolist()}
         digests[~present] = b""
-        width = sum(map(len, images.features(choice.fingerprint, digests[present][:1])))
+        width = sum(map(len, cache.features(choice.fingerprint, digests[present][:1])))
         on_failure.pop_all()
-    return ImageFeatures(width, present, digests, unreadable, encoded, images, choice.fingerprint)
+    return MediaFeatures(width, present, digests, unreadable, encoded, cache, choice.fingerprint)
 
 
-@dataclass(frozen=True)
-class _Decoded:
-    digest: bytes
-    picture: NDArray[np.uint8]
-    thumbnail: bytes
+class _Contents:
+    """The sources being encoded, and what is wrong with some: by position, or by content."""
 
-
-@dataclass(frozen=True)
-class _Photos:
-    """The files being encoded, and what is wrong with some: by position, or by content."""
-
-    paths: Sequence[Path]
-    digests: NDArray[np.bytes_]
-    problems: dict[int | bytes, str] = field(default_factory=dict)
+    def __init__(self, modality: Modality, sources: Sequence[Source]) -> None:
+        self.modality, self.sources = modality, sources
+        self.digests: NDArray[np.bytes_] = np.zeros(len(sources), f"S{DIGEST_LENGTH}")
+        self.sizes = np.zeros(len(sources), np.int64)
+        self.problems: dict[int | bytes, str] = {}
 
     def problem(self, index: int) -> str:
         return self.problems.get(index) or self.problems[self.digests[index]]
@@ -126,75 +127,94 @@ class _Photos:
     def digest(self, indices: range) -> int:
         for index in indices:
             try:
-                self.digests[index] = _read(self.paths[index])[1]
-            except UnreadableImageError as error:
+                content = _read(self.sources[index])
+                self.digests[index], self.sizes[index] = _digest(content), len(content)
+            except UnreadableError as error:
                 self.problems[index] = str(error)
         return len(indices)
 
-    def decode(self, index: int, side: int) -> _Decoded | None:
-        try:
-            content, digest = _read(self.paths[index])
-            if digest != self.digests[index]:
-                raise UnreadableImageError("changed while it was being read")
-            image = decode(content, max(side, THUMBNAIL_SIDE))
-        except UnreadableImageError as error:
-            self.problems[self.digests[index]] = str(error)
-            return None
-        return _Decoded(digest, fit_square(image, side), make_thumbnail(image))
+    def decode(self, encoder: Encoder, indices: list[int]) -> dict[bytes, Decoded]:
+        """Return those that can be decoded, by digest."""
+        decoded = {}
+        for index in indices:
+            try:
+                content = _read(self.sources[index])
+                if (digest := _digest(content)) != self.digests[index]:
+                    raise UnreadableError("changed while it was being read")
+                decoded[digest] = encoder.decode(content)
+            except UnreadableError as error:
+                self.problems[self.digests[index]] = str(error)
+        return decoded
 
 
-def _read(path: Path) -> tuple[bytes, bytes]:
+def _read(source: Source) -> bytes:
+    if isinstance(source, str):
+        if text := source.strip():
+            return text.encode()
+        raise UnreadableError("blank")
     try:
-        if not path.is_file():
-            raise UnreadableImageError("not a file" if path.exists() else "missing")
-        content = path.read_bytes()
+        if not source.is_file():
+            raise UnreadableError("not a file" if source.exists() else "missing")
+        return source.read_bytes()
     except OSError as error:
-        raise UnreadableImageError(str(error.strerror).lower()) from error
-    return content, hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH].encode()
+        raise UnreadableError(str(error.strerror).lower()) from error
 
 
-def _digest_all(photos: _Photos, pool: Executor) -> None:
-    indices = range(len(photos.paths))
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH].encode()
+
+
+def _digest_all(contents: _Contents, pool: Executor) -> None:
+    indices = range(len(contents.sources))
     batches = (indices[start : start + BATCH_SIZE] for start in indices[::BATCH_SIZE])
-    with progress_bar("Reading images", len(indices)) as bar:
-        for count in pool.map(photos.digest, batches):
+    with progress_bar(f"Reading {contents.modality.key}", len(indices)) as bar:
+        for count in pool.map(contents.digest, batches):
             bar.advance(count)
 
 
-def _encode_new(photos: _Photos, choice: EncoderChoice, store: ImageStore, pool: Executor) -> int:
-    distinct, firsts = np.unique(photos.digests, return_index=True)
-    new = (distinct != b"") & ~store.has_features(choice.fingerprint, distinct)
-    pending: list[int] = np.sort(firsts[new]).tolist()
+def _encode_new(
+    contents: _Contents, choice: EncoderChoice, store: MediaStore, pool: Executor
+) -> int:
+    modality = contents.modality
+    distinct, firsts = np.unique(contents.digests, return_index=True)
+    new = np.sort(firsts[(distinct != b"") & ~store.has_features(choice.fingerprint, distinct)])
+    # A batch of texts is padded to its longest, so those of like size go together.
+    pending: list[int] = new[np.argsort(contents.sizes[new], kind="stable")].tolist()
     # Broken files are never cached, and they alone are no reason to load a network.
-    if not any(photos.decode(index, THUMBNAIL_SIDE) for index in pending):
+    if not any(contents.decode(BUILT_IN_ENCODERS[modality], [index]) for index in pending):
         return 0
-    with progress_bar("Loading the image encoder"):
+    with progress_bar(f"Loading the {modality.name} encoder"):
         encoder = choice.load()
     encoded = 0
-    with progress_bar("Encoding images", len(pending)) as bar:
-        for attempts in _decode_ahead(photos, pending, encoder.side, pool):
-            if batch := [decoded for decoded in attempts if decoded]:
-                features = encoder.encode(np.stack([decoded.picture for decoded in batch]))
+    with progress_bar(f"Encoding {modality.key}", len(pending)) as bar:
+        for attempts, batch in _decode_ahead(contents, pending, encoder, pool):
+            if batch:
+                features = encoder.encode([decoded.value for decoded in batch.values()])
                 if not np.isfinite(features).all():
                     raise EyecatchError(
-                        "the image encoder gave values that are not finite.",
+                        f"the {modality.name} encoder gave values that are not finite.",
                         "Its weights may be damaged. Replace them, or use another encoder.",
                     )
-                digests = [decoded.digest for decoded in batch]
-                thumbnails = [decoded.thumbnail for decoded in batch]
-                store.add(choice.fingerprint, digests, features, thumbnails)
+                thumbnails = [decoded.thumbnail for decoded in batch.values()]
+                store.add(choice.fingerprint, list(batch), features, thumbnails)
                 encoded += len(batch)
-            bar.advance(len(attempts))
+            bar.advance(attempts)
     return encoded
 
 
 def _decode_ahead(
-    photos: _Photos, indices: list[int], side: int, pool: Executor
-) -> Iterator[list[_Decoded | None]]:
-    """Yield batches, decoding the next one while the caller encodes this one."""
-    decode_one = partial(photos.decode, side=side)
-    current = pool.map(decode_one, indices[:BATCH_SIZE])
-    for end in range(BATCH_SIZE, len(indices) + BATCH_SIZE, BATCH_SIZE):
-        following = pool.map(decode_one, indices[end : end + BATCH_SIZE])
-        yield list(current)
+    contents: _Contents, indices: list[int], encoder: Encoder, pool: Executor
+) -> Iterator[tuple[int, dict[bytes, Decoded]]]:
+    """Yield batches with the number tried, decoding the next while the caller encodes this one."""
+    decode = partial(contents.decode, encoder)
+
+    def begin(start: int) -> Iterator[dict[bytes, Decoded]]:
+        batch = indices[start : start + BATCH_SIZE]
+        return pool.map(decode, [batch[thread::MAX_THREADS] for thread in range(MAX_THREADS)])
+
+    current = begin(0)
+    for start in range(0, len(indices), BATCH_SIZE):
+        following = begin(start + BATCH_SIZE)
+        decoded = {digest: each for share in current for digest, each in share.items()}
+        yield min(BATCH_SIZE, len(indices) - start), decoded
         current = following

@@ -1,17 +1,18 @@
-"""Finding the photos in a folder."""
+"""Finding the photos or the clips in a folder."""
 
 import os
 from pathlib import Path
 
 from eyecatch.errors import EyecatchError
+from eyecatch.media.modalities import Modality
 
-SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
-
-def find_images(folder: Path) -> dict[str, Path]:
-    """Map the stem of each photo under `folder` to its path. Hidden names are skipped."""
+def find_media(modality: Modality, folder: Path) -> dict[str, Path]:
+    """Map the stem of each such file under `folder` to its path. Hidden names are skipped."""
     if not folder.is_dir():
-        raise EyecatchError(f"{folder} is not a folder.", "Give the folder that holds the photos.")
+        raise EyecatchError(
+            f"{folder} is not a folder.", f"Give the folder that holds the {modality.noun}s."
+        )
     found: dict[str, Path] = {}
     visited: set[Path] = set()
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
@@ -24,13 +25,13 @@ def find_images(folder: Path) -> dict[str, Path]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             path = here / name
-            if name.startswith(".") or path.suffix.lower() not in SUFFIXES:
+            if name.startswith(".") or path.suffix.lower() not in modality.suffixes:
                 continue
             first = found.setdefault(path.stem, path)
             if first is not path and os.path.realpath(first) != os.path.realpath(path):
                 raise EyecatchError(
-                    f'two photos are named "{path.stem}": {first} and {path}.',
-                    "Keep one, or name each item's file with image_column.",
+                    f'two {modality.noun}s are named "{path.stem}": {first} and {path}.',
+                    f"Keep one, or name each item's file with {modality.name}_column.",
                 )
     return found
 
@@ -38,5 +39,5 @@ def find_images(folder: Path) -> dict[str, Path]:
 def _refuse(error: OSError) -> None:
     raise EyecatchError(
         f"the folder {error.filename} can't be read: {error.strerror}.",
-        "Allow reading it, or move it out of the photos' folder.",
+        "Allow reading it, or move it out of the folder that is searched.",
     )

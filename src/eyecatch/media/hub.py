@@ -3,21 +3,22 @@
 from pathlib import Path
 
 from eyecatch.errors import EyecatchError
-from eyecatch.media.store import ImageStore
+from eyecatch.media.modalities import Modality
+from eyecatch.media.store import MediaStore
 
 
-def pinned_revision(model: str, store: ImageStore) -> str:
+def pinned_revision(modality: Modality, model: str, store: MediaStore) -> str:
     """Return the commit that this store first saw.
 
     Otherwise an update on the Hub would put new items' features in another space than the rest.
     """
     if (revision := store.revision(model)) is not None:
         return revision
-    store.pin(model, download(model, "config.json").parent.name)
-    return pinned_revision(model, store)
+    store.pin(model, download(modality, model, "config.json").parent.name)
+    return pinned_revision(modality, model, store)
 
 
-def download(model: str, name: str, revision: str | None = None) -> Path:
+def download(modality: Modality, model: str, name: str, revision: str | None = None) -> Path:
     """Return a model's file, in a folder named for its commit. A cached one needs no network."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -28,9 +29,10 @@ def download(model: str, name: str, revision: str | None = None) -> Path:
         return Path(hf_hub_download(model, name, revision=revision))
     except (OSError, ValueError) as error:
         raise EyecatchError(
-            f'the image encoder "{model}" is not a folder, and Hugging Face did not supply it: '
-            f"{first_line(error)}",
-            'Check the name and the connection. image = "pixels" needs no download.',
+            f'the {modality.name} encoder "{model}" is not a folder, and Hugging Face did not '
+            f"supply it: {first_line(error)}",
+            "Check the name and the connection. "
+            f'{modality.name} = "{modality.built_in}" needs no download.',
         ) from error
 
 

@@ -1,4 +1,6 @@
-"""Running a frozen network over pictures, as fast as the device allows."""
+"""Running a frozen network as fast as the device allows."""
+
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,17 +14,12 @@ from eyecatch.hardware import choose_device, has_fast_bf16
 BATCH_PIXELS = {"cpu": 16 * 160**2, "cuda": 64 * 224**2}
 
 
-class NetworkEncoder:
-    """Encodes with a module that maps `[images, 3, side, side]` to `[images, width]`.
+class FrozenNetwork:
+    """A module on the best device, in bf16 where that is fast."""
 
-    The module's input is `rgb @ mixing + offset`, for colours `rgb` between 0 and 255.
-    """
-
-    def __init__(self, network: nn.Module, side: int, mixing: Tensor, offset: Tensor) -> None:
-        self.side = side
+    def __init__(self, network: nn.Module) -> None:
         self.device = choose_device()
         self.bf16 = has_fast_bf16(self.device)
-        self.mixing, self.offset = mixing.to(self.device), offset.to(self.device)
         self.network = network.eval().requires_grad_(False)
         for module in list(network.modules()):
             _fold_batch_norm(module)
@@ -35,14 +32,29 @@ class NetworkEncoder:
         network.to(self.device)
 
     @torch.inference_mode()
+    def __call__(self, *inputs: Tensor, **options: object) -> Any:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
+            return self.network(*inputs, **options)
+
+
+class NetworkEncoder:
+    """Encodes with a module that maps `[images, 3, side, side]` to `[images, width]`.
+
+    The module's input is `rgb @ mixing + offset`, for colours `rgb` between 0 and 255.
+    """
+
+    def __init__(self, network: nn.Module, side: int, mixing: Tensor, offset: Tensor) -> None:
+        self.network, self.side = FrozenNetwork(network), side
+        self.mixing, self.offset = mixing.to(self.network.device), offset.to(self.network.device)
+
     def encode(self, pictures: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Map `[images, side, side, 3]` to `[images, width]`."""
-        batch_size = max(1, BATCH_PIXELS[self.device.type] // self.side**2)
+        device = self.network.device
+        batch_size = max(1, BATCH_PIXELS[device.type] // self.side**2)
         features = []
-        for batch in torch.from_numpy(pictures).to(self.device).split(batch_size):
+        for batch in torch.from_numpy(pictures).to(device).split(batch_size):
             inputs = (batch.float() @ self.mixing).add_(self.offset).permute(0, 3, 1, 2)
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-                features.append(self.network(inputs).float())
+            features.append(self.network(inputs).float())
         return torch.cat(features).cpu().numpy()
 
 

@@ -6,14 +6,15 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from eyecatch.media.modalities import AUDIO, IMAGE, MODALITIES, TEXT, Modality
 from eyecatch.settings import Settings
 
 # The defaults for convolutional networks. Both are in the cache's key, so they are safe to change.
 CONVOLUTIONAL_LAYERS = (-2, -1)
 CONVOLUTIONAL_SIZE = 160
 
-PIXELS = "pixels"
 VGG = "vgg16-fc6"
+BUILT_IN = (VGG, *(modality.built_in for modality in MODALITIES.values()))
 VECTOR_SUFFIXES = (".npz", ".parquet")
 
 
@@ -22,14 +23,18 @@ def holds_vectors(path: Path | str) -> bool:
 
 
 class EncoderSettings(Settings):
-    """How photos become raw features."""
+    """How photos, text and audio become raw features."""
 
-    image: str = Field(default="microsoft/resnet-18", min_length=1)
+    image: str = Field(default=IMAGE.model, min_length=1)
     """A Hugging Face id, a model's folder, "vgg16-fc6", "pixels", or a file of ready vectors."""
     image_layer: int | tuple[int, ...] | None = None
     """The hidden states to average and join. An earlier one is more general; -1 is the last."""
     image_size: int | None = Field(default=None, ge=16, le=1024)
     """The side, in pixels, of the square that the model sees."""
+    text: str = Field(default=TEXT.model, min_length=1)
+    """A Hugging Face id, a model's folder, "ngrams", or a file of ready vectors."""
+    audio: str = Field(default=AUDIO.built_in, min_length=1)
+    """A Hugging Face id, a model's folder, "log-mel", or a file of ready vectors."""
 
     @field_validator("image_layer", mode="before")
     @classmethod
@@ -41,16 +46,19 @@ class EncoderSettings(Settings):
 
     @model_validator(mode="after")
     def _refuse_idle_keys(self) -> Self:
-        if self.image in (PIXELS, VGG) or self.is_vectors:
+        if self.image in BUILT_IN or self.is_vectors(IMAGE):
             for key in ("image_layer", "image_size"):
                 if getattr(self, key) is not None:
                     raise ValueError(f'{key} has no effect on "{self.image}".\nRemove it.')
         return self
 
-    @property
-    def is_vectors(self) -> bool:
-        """Whether `image` is a file of ready vectors, so that there is nothing to encode."""
-        return holds_vectors(self.image)
+    def of(self, modality: Modality) -> str:
+        """Return what names a modality's encoder."""
+        return str(getattr(self, modality.name))
+
+    def is_vectors(self, modality: Modality) -> bool:
+        """Tell whether that is a file of ready vectors, so that there is nothing to encode."""
+        return holds_vectors(self.of(modality))
 
     @property
     def layers(self) -> tuple[int, ...] | None:
@@ -58,10 +66,12 @@ class EncoderSettings(Settings):
         return (self.image_layer,) if isinstance(self.image_layer, int) else self.image_layer
 
     def resolved(self, base: Path) -> Self:
-        """Make a local `image` absolute, taking a relative one from the folder `base`."""
-        if self.image in (PIXELS, VGG):
-            return self
-        path = base / os.path.expanduser(self.image)  # noqa: PTH111 - Path's raises on "~nobody"
-        if self.is_vectors or self.image.startswith((".", "~")) or path.exists():
-            return self.model_copy(update={"image": str(path.resolve())})
-        return self
+        """Make local encoders absolute, taking relative ones from the folder `base`."""
+        places = {name: _resolve(self.of(each), base) for name, each in MODALITIES.items()}
+        return self.model_copy(update=places)
+
+
+def _resolve(encoder: str, base: Path) -> str:
+    path = base / os.path.expanduser(encoder)  # noqa: PTH111 - Path's raises on "~nobody"
+    local = holds_vectors(encoder) or encoder.startswith((".", "~")) or path.exists()
+    return str(path.resolve()) if local and encoder not in BUILT_IN else encoder

@@ -1,4 +1,4 @@
-"""One LMDB file of thumbnails and raw features, keyed by the content of the photos."""
+"""One LMDB file of thumbnails and raw features, keyed by the content that they were made from."""
 
 import threading
 from collections import Counter
@@ -24,8 +24,8 @@ _users: Counter[Path] = Counter()
 _opening = threading.Lock()
 
 
-class ImageStore:
-    """A workspace's image store. Any number of threads and processes may have it open."""
+class MediaStore:
+    """A workspace's media store. Any number of threads and processes may have it open."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -51,7 +51,7 @@ class ImageStore:
                     _environments.pop(self.folder).close()
 
     def thumbnail(self, digest: bytes) -> bytes | None:
-        """Return the JPEG thumbnail for one of `ImageFeatures.digests`, if there is one."""
+        """Return the JPEG thumbnail for one of `MediaFeatures.digests`, if there is one."""
         with self._environment.begin() as transaction:
             return transaction.get(THUMBNAIL + digest)
 
@@ -74,13 +74,14 @@ class ImageStore:
         encoder: bytes,
         digests: Sequence[bytes],
         features: NDArray[np.float32],
-        thumbnails: Sequence[bytes],
+        thumbnails: Sequence[bytes | None],
     ) -> None:
         """Store a batch, whole or not at all. What is already there never changes."""
         with self._explaining_failure(), self._environment.begin(write=True) as transaction:
             for digest, row, thumbnail in zip(digests, features, thumbnails, strict=True):
                 transaction.put(FEATURES + encoder + digest, row.tobytes(), overwrite=False)
-                transaction.put(THUMBNAIL + digest, thumbnail, overwrite=False)
+                if thumbnail:
+                    transaction.put(THUMBNAIL + digest, thumbnail, overwrite=False)
 
     def revision(self, model: str) -> str | None:
         """Return the commit that a Hugging Face model is pinned to."""
@@ -99,12 +100,12 @@ class ImageStore:
             yield
         except (lmdb.InvalidError, lmdb.CorruptedError) as error:
             raise EyecatchError(
-                f"the image store {self.folder} is damaged: {error}.",
-                "Delete that folder. Photos are encoded again when they are next added.",
+                f"the media store {self.folder} is damaged: {error}.",
+                "Delete that folder. What it held is encoded again when it is next added.",
             ) from error
         except (lmdb.Error, OSError) as error:
             raise EyecatchError(
-                f"the image store {self.folder} can't be written: {error}.",
+                f"the media store {self.folder} can't be written: {error}.",
                 "Check that the disk has room and allows writing, then run the command again. "
                 "What was encoded so far is kept.",
             ) from error

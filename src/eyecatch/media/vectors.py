@@ -39,7 +39,7 @@ def read_vectors(path: Path) -> Vectors:
     """Read and check a file of ready vectors. Memory holds one copy of them."""
     if not path.is_file():
         raise EyecatchError(
-            f"the file of vectors {path} doesn't exist.", "Correct image under [encoders]."
+            f"the file of vectors {path} doesn't exist.", "Correct its path under [encoders]."
         )
     is_npz = path.suffix.lower() == ".npz"
     layout = NPZ_LAYOUT if is_npz else PARQUET_LAYOUT

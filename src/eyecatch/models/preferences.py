@@ -9,7 +9,7 @@ from eyecatch.models.settings import PreferenceSettings
 
 
 class Preferences(nn.Module):
-    """A preference extractor for each of a dataset's modalities."""
+    """A preference extractor for each modality that the model sees."""
 
     def __init__(self, extractors: dict[str, PreferenceExtractor]) -> None:
         super().__init__()
@@ -19,13 +19,9 @@ class Preferences(nn.Module):
     @classmethod
     def of(cls, ranker: Ranker, settings: PreferenceSettings, schema: Schema) -> "Preferences":
         """Make them for a ranker, and give it the towers whose outputs they read."""
-        if not schema.raw_widths:
-            raise EyecatchError(
-                "this model needs images, and the dataset has none.",
-                "Set images under [items] and add it again, or train one that needs none, as din.",
-            )
-        for modality, width in schema.raw_widths.items():
-            ranker.towers[modality] = Tower(width, settings.tower)
+        modalities = _choose_modalities(settings, schema)
+        for modality in modalities:
+            ranker.towers[modality] = Tower(schema.raw_widths[modality], settings.tower)
         if settings.candidate_image and settings.history_images:
             ranker.taste_weight = settings.taste_weight
         extractors = {
@@ -37,7 +33,7 @@ class Preferences(nn.Module):
                 candidate=settings.candidate_image,
                 history=settings.history_images,
             )
-            for modality in schema.raw_widths
+            for modality in modalities
         }
         return cls(extractors)
 
@@ -47,3 +43,21 @@ class Preferences(nn.Module):
             self.extractors[modality](inputs.candidates.take(each), candidate_ids, each, history)
             for modality, each in inputs.outputs.items()
         ]
+
+
+def _choose_modalities(settings: PreferenceSettings, schema: Schema) -> list[str]:
+    """Keep the dataset's order, so that the order in the setting changes no weight's place."""
+    if not schema.raw_widths:
+        raise EyecatchError(
+            "this model needs images, text or audio, and the dataset has none.",
+            "Set one under [items] and add it again, or train a model that needs none, as din.",
+        )
+    wanted = settings.modalities or schema.raw_widths
+    for modality in wanted:
+        if modality not in schema.raw_widths:
+            raise EyecatchError(
+                f"modalities names {modality}, but the dataset has only "
+                f"{' and '.join(schema.raw_widths)}.",
+                f"Leave {modality} out, or set it under [items] and add the dataset again.",
+            )
+    return [modality for modality in schema.raw_widths if modality in wanted]

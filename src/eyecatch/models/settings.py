@@ -9,14 +9,17 @@ from eyecatch.settings import Settings
 Pooling = Literal["sum", "max", "attentive", "multi-query"]
 
 
-def _split_widths(value: object) -> object:
+def _split_list(value: object) -> object:
     if isinstance(value, str):
         return value.strip("[]() ").replace(",", " ").split()
     return [value] if isinstance(value, int) else value
 
 
 Width = Annotated[int, Field(ge=1, le=8192)]
-Widths = Annotated[tuple[Width, ...], BeforeValidator(_split_widths), Field(min_length=1)]
+Widths = Annotated[tuple[Width, ...], BeforeValidator(_split_list), Field(min_length=1)]
+Modalities = Annotated[
+    tuple[Literal["image", "text", "audio"], ...], BeforeValidator(_split_list), Field(min_length=1)
+]
 
 
 class TrainingSettings(Settings):
@@ -62,8 +65,10 @@ class DeepSettings(TrainingSettings):
 
 
 class PreferenceSettings(DeepSettings):
-    """How a model sees images."""
+    """How a model sees items' content. What is said of images holds for text and audio too."""
 
+    modalities: Modalities | None = None
+    """Which of `image`, `text` and `audio` it sees. By default, all that the dataset has."""
     tower: Widths = (256, 64, 32)
     """The layers that map raw features into the task's space."""
     candidate_image: bool = True

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from eyecatch.ams import FrozenServer
 from eyecatch.auc import Scores
-from eyecatch.data import Dataset, RawFeatures, Split
+from eyecatch.data import Dataset, Split
 from eyecatch.models import TrainingSettings, model_class
 from eyecatch.models.ranker import Ranker, Schema
 from eyecatch.ranks.exchange import Exchange
@@ -24,17 +24,12 @@ ENTRIES_AT_ONCE = 100_000
 ROWS_AT_ONCE = 4096
 
 
-def raw_features(dataset: Dataset) -> dict[str, RawFeatures]:
-    """Return a dataset's raw features, by modality."""
-    return {"image": dataset.images} if dataset.images else {}
-
-
 def build_model(model: str, settings: TrainingSettings, dataset: Dataset, seed: int = 0) -> Ranker:
     """Make an untrained model to fit a dataset, leaving the caller's random state as it was."""
     schema = Schema(
         fields=len(table_counts(dataset.featurizer)) - 1,
         numeric=len(dataset.featurizer.numeric),
-        raw_widths={name: features.width for name, features in raw_features(dataset).items()},
+        raw_widths={name: features.width for name, features in dataset.raw_features.items()},
         items=bool(dataset.featurizer.items),
         histories=bool(dataset.featurizer.history_length),
     )

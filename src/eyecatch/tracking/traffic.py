@@ -1,4 +1,4 @@
-"""What a run's ranks held and sent, and what other placements of its images would have cost."""
+"""What a run's ranks held and sent, and what other placements of raw features would have cost."""
 
 from collections.abc import Mapping
 
@@ -39,7 +39,7 @@ class Traffic(_Record):
     sent: dict[str, int]
     """Bytes, by kind. Vectors are counted with the gradients that come back for them."""
     image_uses: int
-    """Candidates and history entries that have an image, in all steps' rows."""
+    """Candidates and history entries in all steps' rows, once for each modality that they have."""
     images_embedded: int
     images_fetched: int
     """Tower outputs that a worker got from another rank."""
@@ -56,7 +56,7 @@ class Traffic(_Record):
         row_bytes: int,
         raw_bytes: int,
     ) -> "Traffic":
-        """`rows` of training take `row_bytes` in all, and one item's raw features `raw_bytes`."""
+        """`rows` of training take `row_bytes` in all, and a vector of raw features `raw_bytes`."""
         sent = {
             k.removeprefix("sent "): v for k, v in counts.items() if k.startswith("sent ") and v
         }

@@ -19,7 +19,7 @@ from eyecatch.models import TrainingSettings
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring import Metrics
 from eyecatch.scoring.lookup import NO_IDS, Hiding, Lookup, table_counts
-from eyecatch.scoring.scorer import Scorer, build_model, raw_features
+from eyecatch.scoring.scorer import Scorer, build_model
 from eyecatch.scoring.shards import Holdings
 from eyecatch.tracking import Recorder, Run
 from eyecatch.tracking.traffic import Held, Traffic
@@ -66,7 +66,7 @@ class ClickTask:
         self.server = TrainingServer(
             self.lookup.layout,
             self.model.towers,
-            raw_features(dataset),
+            dataset.raw_features,
             exchange,
             seed=seed,
             device=device,
@@ -164,12 +164,15 @@ class ClickTask:
             raw_features=sum(features.nbytes for features in server.raw.values()),
             tables=sum(rows.nbytes for rows in server.state().values()),
         )
+        # Uses are counted over all modalities, so each costs the mean of their vectors' sizes.
+        sizes = [(each.item_bytes, int(each.present.sum())) for each in server.raw.values()]
+        raw_bytes = sum(size * n for size, n in sizes) // max(sum(n for _, n in sizes), 1)
         traffic = Traffic.of(
             counts,
             [Held(**each) for each in self.exchange.gather(held.model_dump())],
             rows=len(train),
             row_bytes=train.rows.nbytes + train.histories.items.nbytes,
-            raw_bytes=sum(features.item_bytes for features in server.raw.values()),
+            raw_bytes=raw_bytes,
         )
         return {"traffic": traffic.model_dump()}
 

@@ -12,6 +12,7 @@ from eyecatch.ams import TrainingServer
 from eyecatch.data import Dataset
 from eyecatch.data.batch import Batch
 from eyecatch.data.thumbnails import item_thumbnails
+from eyecatch.media import MODALITIES
 from eyecatch.models.ranker import Ranker
 from eyecatch.scoring.lookup import NO_IDS, Lookup
 from eyecatch.scoring.scorer import Scorer
@@ -77,7 +78,7 @@ def record_embeddings(recorder: Recorder, scorer: Scorer, dataset: Dataset, step
     if not len(items):
         return
     shown = {"item ids": vectors[np.sort(rows).searchsorted(rows)]}
-    shown |= {f"item {name}s": each for name, each in outputs.items()}
+    shown |= {f"item {MODALITIES[name].key}": each for name, each in outputs.items()}
     labels, thumbnails = catalogue.ids.lookup(items), item_thumbnails(dataset, items)
     for name, each in shown.items():
         recorder.embedding(name, each, labels=labels, thumbnails=thumbnails, step=step)

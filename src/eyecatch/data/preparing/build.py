@@ -1,4 +1,4 @@
-"""The steps from files to a version's folder, cheap checks first and photos last.
+"""The steps from files to a version's folder, cheap checks first and encoding last.
 
 A first version takes the same steps as an appended one, with nothing before it.
 """
@@ -26,9 +26,9 @@ from eyecatch.data.preparing.cautions import about_newcomers, find_warnings
 from eyecatch.data.preparing.events import drop_events, load_events
 from eyecatch.data.preparing.features import fit_columns
 from eyecatch.data.preparing.histories import write_histories
-from eyecatch.data.preparing.images import ItemImages, locate_images, write_images
 from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.preparing.leaks import check_features
+from eyecatch.data.preparing.media import ItemMedia, locate_media, write_media
 from eyecatch.data.preparing.negatives import sampler_for_events
 from eyecatch.data.preparing.queries import Database
 from eyecatch.data.preparing.repeats import is_repeat
@@ -68,7 +68,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
             raise AlreadyStoredError(loaded.name)
         steps = split_events(db, inputs, loaded, scratch, warnings)
         bar.describe("Numbering users and items")
-        images = _number_ids(db, inputs, featurizer, folder, loaded.name)
+        located = _number_ids(db, inputs, featurizer, folder, loaded.name)
         bar.describe("Writing the splits")
         tallies = _write_splits(db, inputs, featurizer, steps, folder, scratch)
         train, valid, _ = open_splits(folder, featurizer, Histories.open(folder / "histories"))
@@ -88,12 +88,14 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
         described = find_described(db, spec, featurizer)
     feature_auc = check_features(train, valid, events, loaded.name)
 
-    image_match, raw_features = None, None
-    if images and featurizer.items:
-        image_match = write_images(
-            images, inputs, featurizer.items, in_events["item"], folder / "images", workspace.images
-        )
-        raw_features = RawFeatures.open(folder / "images")
+    media_matches, raw_features = {}, {}
+    if items := featurizer.items:
+        for media in located:
+            key = media.modality.key
+            media_matches[key] = write_media(
+                media, inputs, items, in_events["item"], folder / key, workspace.images
+            )
+            raw_features[media.modality.name] = RawFeatures.open(folder / key)
 
     matches = {role: Match.of(described[role], in_events[role]) for role in described}
     summary = Summary(
@@ -107,7 +109,9 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
         },
         user_table=matches.get("user"),
         item_table=matches.get("item"),
-        images=image_match,
+        images=media_matches.get("images"),
+        text=media_matches.get("text"),
+        audio=media_matches.get("audio"),
         feature_auc=feature_auc,
         warnings=warnings,
     )
@@ -132,18 +136,18 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
 
 def _number_ids(
     db: Database, inputs: Inputs, featurizer: Featurizer, folder: Path, events_name: str
-) -> ItemImages | None:
-    """Load the side tables and find the images, and give an index to every id in any of them."""
-    spec, earlier, images = inputs.spec, inputs.earlier, None
+) -> list[ItemMedia]:
+    """Load the side tables and find the media, and give an index to every id in any of them."""
+    spec, earlier, located = inputs.spec, inputs.earlier, []
     for catalogue in featurizer.catalogues:
         role, names, table = catalogue.role, {}, None
         list_event_ids(db, role)
         if role in inputs.tables:
             table = load_side_table(db, inputs, catalogue)
             names[f"{role}_given"] = table.name
-        if role == "item" and spec.has_images:
-            images = locate_images(db, spec, inputs.images)
-            names["image_ids"] = images.name
+        for modality in spec.modalities if role == "item" else []:
+            located.append(locate_media(db, spec, modality, inputs.media.get(modality)))
+            names[f"{modality.name}_ids"] = located[-1].name
         # What comes later may describe only products that nobody has been shown yet.
         if not earlier:
             for alias, name in names.items():
@@ -152,7 +156,7 @@ def _number_ids(
         write_ids(db, catalogue, [f"{role}_ids", *names], before)
         if spec.side(role).path:
             write_side_table(db, spec, catalogue, table, folder, inputs.earlier_folder)
-    return images
+    return located
 
 
 def _write_splits(

@@ -12,6 +12,7 @@ from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import SPLITS
 from eyecatch.data.summary import Summary
+from eyecatch.media import MODALITIES
 
 LOW_MATCH = 0.8
 SUSPICIOUS_AUC = 0.9
@@ -33,15 +34,17 @@ def about_newcomers(
     earlier: Dataset,
     featurizer: Featurizer,
     described: dict[str, NDArray[np.bool_]],
-    images: RawFeatures | None,
+    raw_features: dict[str, RawFeatures],
 ) -> Iterator[str]:
     """Warn of ids that an append brought with nothing to know them by."""
     for before, catalogue in zip(earlier.featurizer.catalogues, featurizer.catalogues, strict=True):
         role, known = catalogue.role, []
         if earlier.spec.side(role).features:
             known.append((described[role], "attributes", f"--{role}s"))
-        if images and role == "item":
-            known.append((images.present, "image", "--images"))
+        for name, features in raw_features.items() if role == "item" else []:
+            modality = MODALITIES[name]
+            option = "items" if earlier.spec.items.column(modality) else modality.key
+            known.append((features.present, name, f"--{option}"))
         for found, what, option in known:
             if len(lacking := np.flatnonzero(~found[before.size :]) + before.size):
                 [example] = catalogue.ids.lookup(lacking[:1])
@@ -55,20 +58,21 @@ def _about_joins(spec: Spec, summary: Summary) -> Iterator[str]:
     for match, what in (
         (summary.user_table, "users in the events are in the user table"),
         (summary.item_table, "items in the events are in the item table"),
-        (summary.images, "items in the events have an image"),
+        *((each, f"items in the events have a {m.noun}") for m, each in summary.media.items()),
     ):
         if match and match.matched < LOW_MATCH * match.total:
             yield (
                 f"Only {match.matched:,} of the {match.total:,} {what}. "
                 "If more should, check that the ids are spelled alike."
             )
-    if (images := summary.images) and images.unreadable:
-        yield (
-            f"Images that can't be read: {images.unreadable:,}, such as "
-            f"{images.unreadable_files[0]}. Their items go without, or keep an earlier one."
-        )
-    for text in filter(None, [spec.users.text, spec.items.text]):
-        yield f'The text in "{text}" is stored, but no model uses it yet.'
+    for modality, media in summary.media.items():
+        if media.unreadable:
+            yield (
+                f"{modality.noun.capitalize()}s that can't be read: {media.unreadable:,}, such as "
+                f"{media.unreadable_files[0]}. Their items go without, or keep an earlier one."
+            )
+    if text := spec.users.text:
+        yield f'No model reads the text of users, so "{text}" is not a feature.'
 
 
 def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:

@@ -7,7 +7,7 @@ from eyecatch.data.dataset import Dataset
 from eyecatch.data.reading import Layout, Source, find_files
 from eyecatch.data.spec import Spec, SplitPaths
 from eyecatch.errors import EyecatchError
-from eyecatch.media import holds_vectors
+from eyecatch.media import TEXT, Modality, holds_vectors
 
 
 @dataclass(frozen=True)
@@ -17,8 +17,8 @@ class Inputs:
     """One source, or one for each split."""
     tables: dict[str, Source]
     """The side tables to read, by role."""
-    images: Path | None
-    """A folder of photos, the folder that `image_column` starts from, or a file of vectors."""
+    media: dict[Modality, Path]
+    """What to read: a folder of files, the folder that a column starts from, or ready vectors."""
     earlier: Dataset | None
     """The version to append to."""
     settled: dict[str, dict[str, str]]
@@ -34,12 +34,15 @@ class Inputs:
             for role in ("user", "item")
             if (patterns := spec.side(role).path)
         }
-        images = Path(spec.encoders.image) if spec.encoders.is_vectors else _photos(spec)
-        return cls(spec, events, tables, images if spec.has_images else None, None, {})
+        return cls(spec, events, tables, {m: _place(spec, m) for m in spec.modalities}, None, {})
 
     @classmethod
     def onto(
-        cls, earlier: Dataset, events: Source, tables: dict[str, Source], images: Path | None
+        cls,
+        earlier: Dataset,
+        events: Source,
+        tables: dict[str, Source],
+        media: dict[Modality, Path],
     ) -> "Inputs":
         """Take files that come after `earlier`, and refuse those that its spec has no use for."""
         spec, name = earlier.spec, f'the dataset "{earlier.name}"'
@@ -49,25 +52,11 @@ class Inputs:
                     f"{name} has no table of {role}s, so --{role}s has nothing to update.",
                     f"Leave it out, or set path under [{role}s] and add the dataset again.",
                 )
-        by_column = spec.items.image_column and not spec.encoders.is_vectors
-        if images and not spec.has_images:
-            raise EyecatchError(
-                f"{name} has no images, so --images has nothing to update.",
-                "Leave it out, or set images under [items] and add the dataset again.",
-            )
-        if images and spec.encoders.is_vectors and not (holds_vectors(images) and images.is_file()):
-            raise EyecatchError(
-                f"{name} has ready vectors, but {images} is no file of them.",
-                "Give --images a .npz or .parquet file.",
-            )
-        if by_column and images and "item" not in tables:
-            raise EyecatchError(
-                f'{name} finds its photos by the column "{spec.items.image_column}".',
-                "Give the table that has it, as --items.",
-            )
-        if by_column and "item" in tables:
-            images = images or _photos(spec)
-        return cls(spec, [events], tables, images, earlier, dict(earlier.settled))
+        for modality, place in media.items():
+            _check_place(spec, modality, place, has_table="item" in tables)
+        if "item" in tables:
+            media = {m: _place(spec, m) for m in spec.modalities if _by_column(spec, m)} | media
+        return cls(spec, [events], tables, media, earlier, dict(earlier.settled))
 
     @property
     def earlier_folder(self) -> Path | None:
@@ -77,5 +66,30 @@ class Inputs:
         return declared.for_other_files() if self.earlier else declared
 
 
-def _photos(spec: Spec) -> Path:
-    return spec.base / Path(spec.items.images or ".").expanduser()
+def _place(spec: Spec, modality: Modality) -> Path:
+    if spec.encoders.is_vectors(modality):
+        return Path(spec.encoders.of(modality))
+    return spec.base / Path(spec.items.folder(modality) or ".").expanduser()
+
+
+def _by_column(spec: Spec, modality: Modality) -> bool:
+    return bool(spec.items.column(modality)) and not spec.encoders.is_vectors(modality)
+
+
+def _check_place(spec: Spec, modality: Modality, place: Path, *, has_table: bool) -> None:
+    name, key = f'the dataset "{spec.name}"', modality.key
+    if modality not in spec.modalities:
+        raise EyecatchError(
+            f"{name} has no {key}, so --{key} has nothing to update.",
+            f"Leave it out, or set {key} under [items] and add the dataset again.",
+        )
+    if spec.encoders.is_vectors(modality) and not (holds_vectors(place) and place.is_file()):
+        raise EyecatchError(
+            f"{name} has ready vectors, but {place} is no file of them.",
+            f"Give --{key} a .npz or .parquet file.",
+        )
+    if _by_column(spec, modality) and (modality == TEXT or not has_table):
+        raise EyecatchError(
+            f'{name} finds its {modality.noun}s by the column "{spec.items.column(modality)}".',
+            "Give the table that has it, as --items." + " Leave --text out." * (modality == TEXT),
+        )

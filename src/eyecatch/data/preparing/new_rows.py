@@ -38,7 +38,7 @@ class NewRows:
     """The text of the column `keep`, for each row of `split`."""
     original: Callable[[], pa.RecordBatchReader]
     """Reads the input again, with all its columns as they were."""
-    _images: RawFeatures | None
+    _raw_features: dict[str, RawFeatures]
     _db: Database
     _sampled: bool
 
@@ -60,7 +60,7 @@ class NewRows:
 
     @cached_property
     def coverage(self) -> dict[str, Coverage]:
-        return Tally.of(self.split).coverage(self._images)
+        return Tally.of(self.split).coverage(self._raw_features)
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def read_new_rows(
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
         kept = None if kept is None else kept.combine_chunks()
-        yield NewRows(split, kept, original, dataset.images, db, sampler is not None)
+        yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None)
 
 
 def _side_cells(

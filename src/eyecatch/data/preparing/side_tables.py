@@ -14,6 +14,7 @@ from eyecatch.data.reading import Column, Role, fold, original_rows, read_table
 from eyecatch.data.spec import Spec
 from eyecatch.data.storage import open_table, write_table
 from eyecatch.errors import EyecatchError
+from eyecatch.media import TEXT
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,10 @@ def load_side_table(db: Database, inputs: Inputs, catalogue: Catalogue) -> SideT
     layout = inputs.layout(side)
     declared = [Column("id", side.id or catalogue.name, Role.ID, blank=False)]
     declared += feature_columns(side)
-    if side.text:
-        declared.append(Column("text", side.text, Role.TEXT))
-    if role == "item" and spec.items.image_column:
-        declared.append(Column("image", spec.items.image_column, Role.CATEGORY))
+    for modality in spec.modalities if role == "item" else []:
+        if column := spec.items.column(modality):
+            kind = Role.TEXT if modality == TEXT else Role.CATEGORY
+            declared.append(Column(modality.name, column, kind))
     header = original_rows(db, source, layout).schema
     names = [field.name for field in header if _is_plain(field, header)]
     cells = [Column(f"cell{i}", name, Role.TEXT, required=False) for i, name in enumerate(names)]

@@ -87,7 +87,7 @@ class Tally:
                 counts.append(summed.astype(np.int64))
         return counts
 
-    def coverage(self, images: RawFeatures | None) -> dict[str, Coverage]:
+    def coverage(self, raw_features: dict[str, RawFeatures]) -> dict[str, Coverage]:
         featurizer = self.featurizer
         found: dict[str, tuple[int, int]] = {}
         missing_numbers = list(self.missing_numbers)
@@ -101,8 +101,8 @@ class Tally:
             found[categorical.name] = counts[UNKNOWN] + untrained, counts[MISSING]
         for numeric, missing in zip(featurizer.numeric, missing_numbers, strict=True):
             found[numeric.name] = 0, missing
-        if images:
-            found["image"] = 0, self.by_index["item"][~images.present].sum()
+        for name, features in raw_features.items():
+            found[name] = 0, self.by_index["item"][~features.present].sum()
         rows = self.rows or 1
         return {
             name: Coverage(unknown=unknown / rows, missing=missing / rows)
@@ -119,7 +119,9 @@ class Tally:
         )
 
 
-def summarise_split(tally: Tally, images: RawFeatures | None, *, timed: bool) -> SplitSummary:
+def summarise_split(
+    tally: Tally, raw_features: dict[str, RawFeatures], *, timed: bool
+) -> SplitSummary:
     items = tally.featurizer.items
     cold = tally.by_index["item"][items.rows == UNKNOWN] if items else np.zeros(0, np.int64)
     return SplitSummary(
@@ -129,5 +131,5 @@ def summarise_split(tally: Tally, images: RawFeatures | None, *, timed: bool) ->
         cold_rows=int(cold.sum()),
         cold_items=int(np.count_nonzero(cold)),
         history=tally.history_lengths() if tally.featurizer.history_length else None,
-        coverage=tally.coverage(images),
+        coverage=tally.coverage(raw_features),
     )

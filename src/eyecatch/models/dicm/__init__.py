@@ -1,1 +1,1 @@
-"""DICM: DIN, with the images of the candidate and of what the user clicked."""
+"""DICM: DIN, with the images, text or audio of the candidate and of what the user clicked."""

@@ -10,14 +10,14 @@ from eyecatch.models.ranker import Inputs, Schema
 
 
 class Dicm(Din):
-    """DIN, with one tower that embeds the candidate's image and the history's alike."""
+    """DIN, with a tower for each modality, which embeds the candidate and the history alike."""
 
     settings: DicmSettings
 
     def extend(self, schema: Schema) -> int:
         settings = self.settings
         self.preferences = Preferences.of(self, settings, schema)
-        # An id's row then only has to learn what the picture doesn't show.
+        # An id's row then only has to learn what the content doesn't show.
         self.as_id = nn.ModuleDict(
             {name: nn.Linear(settings.tower[-1], self.dim, bias=False) for name in self.towers}
         )

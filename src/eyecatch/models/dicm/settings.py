@@ -5,4 +5,4 @@ from eyecatch.models.settings import PreferenceSettings
 
 
 class DicmSettings(PreferenceSettings, DinSettings):
-    """A click model that also sees images."""
+    """A click model that also sees images, text or audio."""

@@ -1,4 +1,4 @@
-"""Finds each item's photo or ready vector, and stores the raw features by catalogue index."""
+"""Finds items' photos, texts, clips or ready vectors, and stores their raw features."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,56 +19,62 @@ from eyecatch.data.raw_features import (
 )
 from eyecatch.data.spec import Spec
 from eyecatch.data.storage import open_array, padded
-from eyecatch.data.summary import ImageMatch, Match
+from eyecatch.data.summary import Match, MediaMatch
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.errors import EyecatchError
-from eyecatch.media import Vectors, encode_images, find_images, read_vectors
+from eyecatch.media import TEXT, Modality, Vectors, encode_media, find_media, read_vectors
 
 NAMED_FILES = 100
 DIGESTS = "digests.npy"
 
 
 @dataclass(frozen=True)
-class ItemImages:
-    """Where the raw features of the items `ids` will come from."""
+class ItemMedia:
+    """Where one modality's raw features of the items `ids` will come from."""
 
+    modality: Modality
     name: str
     """What the user calls it."""
     ids: list[str]
-    source: list[Path] | Vectors
+    source: list[Path | str] | Vectors
 
 
-def locate_images(db: Database, spec: Spec, place: Path | None) -> ItemImages:
-    """List the items that have an image, in the table `image_ids` too. No photo is opened yet."""
+def locate_media(db: Database, spec: Spec, modality: Modality, place: Path | None) -> ItemMedia:
+    """List the items that have any, in the table `<modality>_ids` too. No file is opened yet."""
     if not place:
-        images = ItemImages("", [], [])
-    elif spec.encoders.is_vectors:
+        media = ItemMedia(modality, "", [], [])
+    elif spec.encoders.is_vectors(modality):
         vectors = read_vectors(place)
-        images = ItemImages(str(place), vectors.ids, vectors)
-    elif spec.items.image_column:
-        query = "SELECT id, image FROM item_given WHERE image IS NOT NULL ORDER BY id"
-        paths = {item: place / file for item, file in db.execute(query).fetchall()}
-        images = ItemImages(f'column "{spec.items.image_column}"', list(paths), [*paths.values()])
+        media = ItemMedia(modality, str(place), vectors.ids, vectors)
+    elif column := spec.items.column(modality):
+        cells = db.execute(f'SELECT id, "{modality.name}" FROM item_given ORDER BY id').fetchall()
+        found: dict[str, Path | str]
+        if modality == TEXT:
+            found = {item: text or "" for item, text in cells}
+        else:
+            found = {item: place / file for item, file in cells if file}
+        media = ItemMedia(modality, f'column "{column}"', list(found), [*found.values()])
     else:
         # Python stands in unprintable characters for bytes that aren't text, which no id holds.
-        paths = {stem: path for stem, path in find_images(place).items() if stem.isprintable()}
-        images = ItemImages(str(place), list(paths), [*paths.values()])
-    db.register("image_ids", pa.table({"id": pa.array(images.ids, pa.string())}))
-    return images
+        found = {k: path for k, path in find_media(modality, place).items() if k.isprintable()}
+        media = ItemMedia(modality, str(place), list(found), [*found.values()])
+    db.register(f"{modality.name}_ids", pa.table({"id": pa.array(media.ids, pa.string())}))
+    return media
 
 
-def write_images(
-    images: ItemImages,
+def write_media(
+    media: ItemMedia,
     inputs: Inputs,
     items: Catalogue,
     in_events: NDArray[np.bool_],
     folder: Path,
     store: Path,
-) -> ImageMatch:
-    """Write the raw features into `folder`, encoding the photos that `store` hasn't cached."""
-    before = inputs.earlier.summary.images if inputs.earlier else None
+) -> MediaMatch:
+    """Write the raw features into `folder`, encoding what `store` hasn't cached."""
+    modality = media.modality
+    before = inputs.earlier.summary.media[modality] if inputs.earlier else None
     earlier = inputs.earlier.folder / folder.name if inputs.earlier else None
-    indices = items.ids.indices(images.ids)
+    indices = items.ids.indices(media.ids)
     places = np.zeros(items.size, np.int64)
     places[indices] = np.arange(len(indices))
     given = np.zeros(items.size, np.bool_)
@@ -83,11 +89,11 @@ def write_images(
         else:
             write_raw_features(folder, by_index(read), given, items.rows != UNKNOWN)
 
-    if isinstance(images.source, Vectors):
-        vectors = images.source
+    if isinstance(media.source, Vectors):
+        vectors = media.source
         if before and vectors.width != before.width:
             raise EyecatchError(
-                f"the vectors of {images.name} are {vectors.width:,} wide, but the dataset's are "
+                f"the vectors of {media.name} are {vectors.width:,} wide, but the dataset's are "
                 f"{before.width:,} wide.",
                 "Make them as the earlier ones were made, or add the dataset again.",
             )
@@ -95,26 +101,29 @@ def write_images(
         if earlier:
             given &= ~find_unchanged(by_index(vectors.read), given, earlier)
         write(vectors.read)
-    elif earlier and not images.ids:
+    elif earlier and not media.ids:
         write(lambda each: np.empty(0, np.float32))
         if encoder:
             np.save(folder / DIGESTS, padded(open_array(earlier / DIGESTS), items.size))
     else:
-        with encode_images(images.source, inputs.spec.encoders, store, encoder) as features:
+        with encode_media(modality, media.source, inputs.spec.encoders, store, encoder) as features:
             encoder, encoded = features.encoder, features.encoded
-            unreadable = [f"{path} ({reason})" for path, reason in features.unreadable]
+            for i, reason in features.unreadable.items():
+                what = f'that of "{media.ids[i]}"' if modality == TEXT else media.source[i]
+                unreadable.append(f"{what} ({reason})")
             stored = open_array(earlier / DIGESTS) if earlier else features.digests[:0]
             digests = padded(stored, items.size)
             given[indices] = features.present & (features.digests != digests[indices])
             if not earlier and not given[in_events].any():
                 raise EyecatchError(
-                    f"no item of the events has a readable image. One is {unreadable[0]}.",
-                    f"Check the files of {images.name}.",
+                    f"no item of the events has a readable {modality.noun}. "
+                    f"One is {unreadable[0]}.",
+                    f"Check the {modality.noun}s of {media.name}.",
                 )
             write(features.read)
             np.save(folder / DIGESTS, np.where(given, features.digests[places], digests))
     written = RawFeatures.open(folder)
-    return ImageMatch(
+    return MediaMatch(
         **Match.of(written.present, in_events).model_dump(),
         width=written.width,
         encoder=encoder,
