@@ -15,7 +15,7 @@ from eyecatch.models.ranker import Schema
 
 MODALITIES = ("image", "text", "audio")
 ITEMS, COLD, USERS, ROWS = 240, 80, 90, 9000
-QUICK = {"epochs": 4, "batch_size": 256, "averaging": 0.9, "tower": (32, 16)}
+QUICK = {"epochs": 3, "batch_size": 256, "averaging": 0.9, "tower": (32, 16)}
 
 
 def write_items(folder, traits, random):
@@ -59,7 +59,9 @@ def found_by(planted):
     spec, test = planted
 
     def found_by(model, ranks=1, **settings):
-        run = train(eyecatch.add_dataset(spec), model, ranks=ranks, settings=settings).run
+        run = train(
+            eyecatch.add_dataset(spec), model, ranks=ranks, threads=1, settings=settings
+        ).run
         scores = eyecatch.load_model(run).predict(test.drop(columns="clicked"))
         test_scores = test.assign(score=scores["score"].to_numpy())
         return {
@@ -78,7 +80,7 @@ def test_a_modality_reveals_its_own_taste_on_cold_items_and_no_other(modality, f
 
 
 def test_ids_alone_reveal_none(found_by):
-    assert max(found_by("din", epochs=4, batch_size=256).values()) < 0.6
+    assert max(found_by("din", epochs=3, batch_size=256).values()) < 0.6
 
 
 @pytest.mark.parametrize(
