@@ -15,7 +15,7 @@ import pytest
 import eyecatch
 from eyecatch.data import Spec
 
-SETTINGS = {"max_steps": 120, "validate_every": 60, "checkpoint_seconds": 0.5, "device": "cpu"}
+SETTINGS = {"max_steps": 180, "validate_every": 60, "checkpoint_seconds": 0.5, "device": "cpu"}
 TIMEOUT = 4
 ADDRESSES = ("192.0.2.1", "192.0.2.2")
 SCRIPT = """
@@ -103,7 +103,7 @@ def hosts(fashion, tmp_path):
 def start(hosts, trainer, restarts=0):
     words = trainer.words("big", SETTINGS, "fashion")
     agents = [trainer.spawn(host.torchrun(words, restarts)) for host in hosts]
-    trainer.wait_for_step(agents[0], "big", 30, hosts[0].workspace)
+    trainer.wait_for_step(agents[0], "big", 70, hosts[0].workspace)
     return agents
 
 
