@@ -16,6 +16,19 @@ from eyecatch.training import ClickTask
 
 OWN = "mine:Pooled"
 SETTINGS = {"max_steps": 60, "batch_size": 512, "validate_every": 20, "precision": "fp32"}
+VARIATIONS = """
+class Normed(Pooled):
+    def __init__(self, settings, schema):
+        super().__init__(settings, schema)
+        self.top.insert(1, torch.nn.BatchNorm1d(64))
+
+class Column(Pooled):
+    def forward(self, inputs):
+        return super().forward(inputs)[:, None]
+
+class Bare(Ranker):
+    pass
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -24,7 +37,7 @@ def _own_model(tmp_path_factory):
     page = (Path(__file__).parents[2] / "docs" / "own-model.md").read_text()
     (code,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert code.count("\n") < 40
-    (folder := tmp_path_factory.mktemp("own")).joinpath("mine.py").write_text(code)
+    (folder := tmp_path_factory.mktemp("own")).joinpath("mine.py").write_text(code + VARIATIONS)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setattr(sys, "path", sys.path.copy())
@@ -86,8 +99,18 @@ def test_broken_off_and_resumed_on_two_ranks_it_ends_the_same(
         ("mine:Poled", "can't be imported"),
         ("yours:Pooled", "No module"),
         ("mine:mlp", "not a model"),
+        ("mine:Bare", "self.dim"),
+        ("mine:Column", "one logit a row"),
     ],
 )
-def test_a_model_that_cannot_be_found_is_named(shop, model, message):
+def test_a_model_that_cannot_be_found_or_used_is_named(shop, model, message):
     with pytest.raises(EyecatchError, match=message):
         eyecatch.train(shop, model)
+
+
+def test_running_statistics_are_saved_and_changed_code_is_named(shop, monkeypatch):
+    run = eyecatch.train(shop, "mine:Normed", settings={"max_steps": 7}).run
+    assert eyecatch.load_model(run).scorer.model.top[1].num_batches_tracked == 7
+    monkeypatch.setattr("mine.Normed", sys.modules["mine"].Pooled)
+    with pytest.raises(EyecatchError, match="other layers"):
+        eyecatch.load_model(run)

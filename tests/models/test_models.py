@@ -122,6 +122,7 @@ def test_a_table_of_numbers_alone_is_learned(add_log):
         ("din", {"lr": "fast"}, "lr: .*'fast'"),
         ("din", {"lr": "nan"}, "lr: .*finite"),
         ("din", {"hidden": "200,0"}, "hidden"),
+        ("dcn", {"pooling": "max"}, "Set preferences=true"),
         ("dicm", {"pooling": "mean"}, "'multi-query'"),
         ("dicm", {"candidate_image": False, "history_images": False}, "Train the model din"),
     ],

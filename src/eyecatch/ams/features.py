@@ -28,8 +28,8 @@ class OwnFeatures:
         self.places = features.places(rank, ranks)
         if lacking := np.count_nonzero(features.present[rank::ranks] & (self.places < 0)):
             raise EyecatchError(
-                f"rank {rank} of {ranks} owns {lacking:,} raw features that this share of the dataset "
-                "doesn't hold.",
+                f"rank {rank} of {ranks} owns {lacking:,} items whose raw features this share of "
+                "the dataset doesn't hold.",
                 'Give "eyecatch data share" the same --nnodes, --node-rank and --nproc-per-node '
                 "as torchrun, or use the whole dataset.",
             )

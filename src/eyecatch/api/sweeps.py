@@ -14,7 +14,7 @@ from eyecatch.api.submitting import Grid, Submission, combinations, submission
 from eyecatch.api.training import check_ranks
 from eyecatch.errors import EyecatchError
 from eyecatch.jobs import Job, JobOptions
-from eyecatch.models import parse_settings
+from eyecatch.models import parse_settings, short_name
 from eyecatch.ranks import TIMEOUT
 from eyecatch.tracking import RunRecord
 from eyecatch.workspace import Folder, Workspace
@@ -112,7 +112,9 @@ def sweep(
     with submission(home) as batch:
         group = f"{stem}-sweep-{batch.next_id}" if name is None else name
         for each in trainings:
-            each.add(batch, f"{name or stem}-{each.record.model}-{batch.next_id}", group)
+            each.add(
+                batch, f"{name or stem}-{short_name(str(each.record.model))}-{batch.next_id}", group
+            )
     return Sweep(group=group, jobs=batch.jobs)
 
 
@@ -201,7 +203,7 @@ def _outline(request: Request) -> RunRecord:
     """Check what can be while the dataset, or the run to start from, may be still to come."""
     model = request.model or (None if request.run else "dicm")
     settings = parse_settings(model, request.settings).model_dump() if model else request.settings
-    stem = f"{request.dataset.partition('@')[0]}-{model or 'warm'}"
+    stem = f"{request.dataset.partition('@')[0]}-{short_name(model or 'warm')}"
     default = stem if request.command == "train" else f"{request.run}-refit"
     return RunRecord(
         name=default if request.name is None else request.name,

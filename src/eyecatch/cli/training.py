@@ -190,16 +190,21 @@ def prune(
 
 
 @app.command()
-def models(as_json: JsonOption = False) -> None:
+def models(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[MODEL]...")] = None,
+    as_json: JsonOption = False,
+) -> None:
     """List the models, and the settings that --set can change."""
     from eyecatch.cli.display import print_json, print_table, setting
     from eyecatch.models import MODELS, settings_class
 
-    classes = {model: settings_class(model) for model in MODELS}
+    classes = {model: settings_class(model) for model in names or MODELS}
     if as_json:
         return print_json({model: cls.model_json_schema() for model, cls in classes.items()})
     for model, cls in classes.items():
-        rows = [[key, setting(f.default), f.description] for key, f in cls.model_fields.items()]
+        rows = [
+            [key, setting(f.default), f.description or ""] for key, f in cls.model_fields.items()
+        ]
         print_table([model, "default", cls.__doc__ or ""], rows, left=3)
     return None
 

@@ -13,6 +13,8 @@ from eyecatch.media.modalities import UnreadableError
 MAX_SECONDS = 30
 # A shorter clip would leave an encoder with too few frames to average.
 MIN_SECONDS = 0.1
+# Some programs store floats at the scale of 32-bit integers. Much more would overflow when squared.
+LOUDEST = 1e10
 
 
 def decode_sound(content: bytes, rate: int) -> NDArray[np.float32]:
@@ -26,8 +28,8 @@ def decode_sound(content: bytes, rate: int) -> NDArray[np.float32]:
         raise UnreadableError("not audio, or damaged") from error
     if not len(channels):
         raise UnreadableError("no samples")
-    if not np.isfinite(channels).all():
-        raise UnreadableError("samples that are not finite")
+    if not (np.abs(channels) < LOUDEST).all():
+        raise UnreadableError("samples that are not finite, or absurdly large")
     samples: NDArray[np.float32] = soxr.resample(channels.mean(axis=1), file.samplerate, rate)
     lacking = round(MIN_SECONDS * rate) - len(samples)
     return np.pad(samples, (0, lacking)) if lacking > 0 else samples

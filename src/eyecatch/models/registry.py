@@ -61,10 +61,15 @@ def _own_model(model: str) -> "type[Ranker]":
     except (ImportError, AttributeError, ValueError) as error:
         raise EyecatchError(
             f'the model "{model}" can\'t be imported: {error}.',
-            "Write it as package.module:Class, and install that package or run from its folder.",
+            "Run from the folder that has its module, or install that, and check the name.",
         ) from error
     if not (isinstance(found, type) and issubclass(found, Ranker)):
         raise EyecatchError(
             f'"{model}" is not a model.', "Derive the class from eyecatch.models.ranker.Ranker."
+        )
+    if not issubclass(found.Settings, TrainingSettings):
+        raise EyecatchError(
+            f'the Settings of "{model}" lack those of training.',
+            "Derive them from eyecatch.models.TrainingSettings.",
         )
     return found

@@ -92,3 +92,11 @@ class FieldSettings(PreferenceSettings):
 
     preferences: bool = False
     """Whether it has DICM's preference extractor. `attention` and the image settings need that."""
+
+    @model_validator(mode="after")
+    def _refuse_idle_settings(self) -> Self:
+        idle = PreferenceSettings.model_fields.keys() - DeepSettings.model_fields.keys()
+        for key in [] if self.preferences else ["attention", *sorted(idle)]:
+            if getattr(self, key) != PreferenceSettings.model_fields[key].default:
+                raise ValueError(f"{key} would change nothing.\nSet preferences=true as well.")
+        return self

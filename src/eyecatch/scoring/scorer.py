@@ -13,6 +13,7 @@ from torch import Tensor
 from eyecatch.ams import FrozenServer
 from eyecatch.auc import Scores
 from eyecatch.data import Dataset, Split
+from eyecatch.errors import EyecatchError
 from eyecatch.models import TrainingSettings, model_class
 from eyecatch.models.ranker import Ranker, Schema
 from eyecatch.ranks.exchange import Exchange
@@ -35,7 +36,26 @@ def build_model(model: str, settings: TrainingSettings, dataset: Dataset, seed: 
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return model_class(model)(settings, schema)
+        built = model_class(model)(settings, schema)
+    if not hasattr(built, "dim"):
+        raise EyecatchError(
+            f"the model \"{model}\" doesn't say how wide its ids' vectors are.",
+            "Set self.dim in its __init__.",
+        )
+    return built
+
+
+def fill_model(model: Ranker, weights: dict[str, Tensor]) -> None:
+    """Give a model the dense ones among a run's stored weights."""
+    dense = under_prefix("model.", weights)
+    shapes = [{k: v.shape for k, v in each.items()} for each in (model.state_dict(), dense)]
+    if shapes[0] != shapes[1]:
+        raise EyecatchError(
+            "the model has other layers than the stored weights were trained in.",
+            "Leave its layers' settings, and a model of your own's code, as they were for that "
+            "run. Or train it from nothing.",
+        )
+    model.load_state_dict(dense)
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,7 @@ class Scorer:
     def load(cls, path: Path | None, model: Ranker, lookup: Lookup, exchange: Exchange) -> "Scorer":
         """Fill `model` with the weights that `save` stored, from any number of ranks."""
         weights, _ = load_shards(path, exchange)
-        model.to(device := lookup.device).load_state_dict(under_prefix("model.", weights))
+        fill_model(model.to(device := lookup.device), weights)
         vectors = lookup.layout.join(weights, "tables.").to(device)
         outputs = {name: weights[f"outputs.{name}"].to(device) for name in model.towers}
         return cls(model.eval(), lookup, FrozenServer(vectors, outputs, exchange))

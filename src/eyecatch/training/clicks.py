@@ -13,6 +13,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from eyecatch.ams import TableLayout, TrainingServer
 from eyecatch.data import Dataset, Featurizer, Split
 from eyecatch.data.batch import Batch
+from eyecatch.errors import EyecatchError
 from eyecatch.hardware import choose_device, choose_rank_device, has_fast_bf16
 from eyecatch.hashing import key_of
 from eyecatch.models import TrainingSettings
@@ -92,6 +93,11 @@ class ClickTask:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
             inputs = self.lookup(batch, self.server, hiding, rivals)
             logits = model(inputs)
+        if logits.shape != (len(batch),):
+            raise EyecatchError(
+                f"the model gave the shape {list(logits.shape)} for {len(batch):,} rows.",
+                "Return one logit a row from forward, as with .view(-1).",
+            )
         labels = batch.label.to(self.device)
         total = clicks = binary_cross_entropy_with_logits(logits, labels, reduction="sum")
         for outputs in inputs.outputs.values() if model.taste_weight else ():

@@ -33,6 +33,8 @@ class DenseOptimiser:
         self.parameters: list[Tensor] = list(model.parameters())
         self.average = copy.deepcopy(model).requires_grad_(False).eval()
         self._averaged = list(self.average.parameters())
+        # Running statistics are averages already.
+        self._buffers = list(zip(self.average.buffers(), model.buffers(), strict=True))
         self._moments: dict[str, Any] = {
             "exp_avgs": [torch.zeros_like(each) for each in self.parameters],
             "exp_avg_sqs": [torch.zeros_like(each) for each in self.parameters],
@@ -53,6 +55,8 @@ class DenseOptimiser:
         lr = self.lr * min((step + 1) / RISING_STEPS, 1) if self.trained else self.lr
         # The class `Adam` would import the compiler, which takes most of a second.
         adam(self.parameters, gradients, max_exp_avg_sqs=[], lr=lr, **self._moments, **ADAM)
+        for kept, buffer in self._buffers:
+            kept.copy_(buffer)
         # A new model's first weights are poor, so its average starts with a short memory.
         decay = self.decay if self.trained else min(self.decay, step / (step + SHORT_MEMORY))
         every = AVERAGE_EVERY if decay > 0.9 else 1

@@ -7,8 +7,8 @@ import torch
 from numpy.typing import NDArray
 
 from eyecatch.data.vocabulary import UNKNOWN
-from eyecatch.errors import EyecatchError
-from eyecatch.scoring.shards import ZEROS, load_shards, under_prefix
+from eyecatch.scoring.scorer import fill_model
+from eyecatch.scoring.shards import ZEROS, load_shards
 from eyecatch.training.clicks import ClickTask
 
 
@@ -30,15 +30,8 @@ def warm_start(task: ClickTask, weights: Path | None) -> None:
         return rows
 
     stored, _ = load_shards(weights, task.exchange, choose)
-    dense = under_prefix("model.", stored)
     for model in (task.model, task.optimiser.average):
-        own = model.state_dict()
-        if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in dense.items()}:
-            raise EyecatchError(
-                "these settings give the model other layers than the earlier run had.",
-                "Leave its layers' settings as they were, or train without --warm-start.",
-            )
-        model.load_state_dict(dense)
+        fill_model(model, stored)
     if not task.settings.reset_tables:
         for name, rows in task.server.state().items():
             rows.copy_(stored[name])

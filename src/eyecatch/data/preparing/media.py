@@ -57,7 +57,8 @@ def locate_media(db: Database, spec: Spec, modality: Modality, place: Path | Non
     else:
         # Python stands in unprintable characters for bytes that aren't text, which no id holds.
         found = {k: path for k, path in find_media(modality, place).items() if k.isprintable()}
-        media = ItemMedia(modality, str(place), list(found), [*found.values()])
+        kinds = "" if found else f" (searched for {', '.join(sorted(modality.suffixes))})"
+        media = ItemMedia(modality, f"{place}{kinds}", list(found), [*found.values()])
     db.register(f"{modality.name}_ids", pa.table({"id": pa.array(media.ids, pa.string())}))
     return media
 

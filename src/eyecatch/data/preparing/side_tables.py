@@ -35,7 +35,7 @@ def load_side_table(db: Database, inputs: Inputs, catalogue: Catalogue) -> SideT
     declared = [Column("id", side.id or catalogue.name, Role.ID, blank=False)]
     declared += feature_columns(side)
     for modality in spec.modalities if role == "item" else []:
-        if column := spec.items.column(modality):
+        if (column := spec.items.column(modality)) and not spec.encoders.is_vectors(modality):
             kind = Role.TEXT if modality == TEXT else Role.CATEGORY
             declared.append(Column(modality.name, column, kind))
     header = original_rows(db, source, layout).schema
