@@ -58,7 +58,7 @@ def test_broken_clips_are_reported_but_silent_and_tiny_ones_are_encoded(store, t
         "empty": b"",
         "not audio, or damaged": b"<html>",
         "no samples": wav(np.zeros(0), 8000),
-        "samples that are not finite": wav(np.full(9, np.nan), 8000),
+        "samples that are not finite, or absurdly large": wav(np.full(9, np.nan), 8000),
     }
     paths = []
     for content in [*broken.values(), wav(np.zeros(8000), 8000), wav(np.ones(1), 44_100)]:
