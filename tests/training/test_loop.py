@@ -85,7 +85,7 @@ def test_a_long_epoch_is_validated_on_the_way(shop):
 
 
 def test_a_diverging_run_fails_at_its_step_and_keeps_its_last_good_checkpoint(shop):
-    settings = {"lr": 1e7, "validate_every": 1, "precision": "fp32"}
+    settings = {"lr": 3e4, "validate_every": 1, "precision": "fp32"}
     with pytest.raises(EyecatchError, match=r"failed at step \d+"):
         eyecatch.train(shop, "din", name="wild", settings=settings)
     run = eyecatch.open_run("wild")
