@@ -10,10 +10,12 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_setting_is_documented_with_its_default(model):
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("training.md", "models.md"))
-    # The last section has defaults that are that model's alone.
-    text = text if model == "logistic" else text.partition("## `logistic`")[0]
-    documented = dict(re.findall(r"^\| `(\w+)` \| `?([\w.,-]+)`? \|", text, re.MULTILINE))
+    pages = {page.name: page.read_text() for page in (ROOT / "docs").glob("*.md")}
+    sections = [part for page in pages.values() for part in re.split(r"^(?=## )", page, flags=re.M)]
+    # A later row overrides an earlier one, so the model's own section comes last.
+    text = pages["training.md"] + pages["models.md"].partition("## `logistic`")[0]
+    text += "".join(part for part in sections if part.startswith(f"## `{model}`\n"))
+    documented = dict(re.findall(r"^\| `(\w+)` \| `?([\w.,/-]+)`? \|", text, re.MULTILINE))
     stated = {key: documented[key] for key in settings_class(model).model_fields}
     typed = {key: None if value == "none" else value for key, value in stated.items()}
     assert settings_class(model).parse(typed, "docs") == settings_class(model)()

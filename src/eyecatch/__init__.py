@@ -34,6 +34,7 @@ if TYPE_CHECKING:
         wait_jobs,
     )
     from eyecatch.api.pruning import prune
+    from eyecatch.api.recommending import recommend
     from eyecatch.api.recording import start_run
     from eyecatch.api.runs import list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
@@ -69,6 +70,7 @@ __all__ = [
     "queue_refit",
     "queue_resume",
     "queue_train",
+    "recommend",
     "refit",
     "remove_dataset",
     "remove_jobs",
@@ -90,7 +92,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        # Lightest first: only the last loads torch.
+        # Lightest first: only the last two load torch.
         modules = (
             "recording",
             "runs",
@@ -103,6 +105,7 @@ if not TYPE_CHECKING:
             "training",
             "sweeps",
             "scoring",
+            "recommending",
         )
         for module in modules if name in __all__ else ():
             if verb := getattr(import_module(f"eyecatch.api.{module}"), name, None):

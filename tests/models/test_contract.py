@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import eyecatch
 from eyecatch import EyecatchError
-from eyecatch.models import MODELS
+from eyecatch.models import MODELS, kind_of
 from eyecatch.training import ClickTask
 
 OWN = "mine:Pooled"
@@ -44,7 +44,9 @@ def _own_model(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="module", params=[*MODELS, OWN])
+@pytest.fixture(
+    scope="module", params=[*(name for name in MODELS if kind_of(name) == "ranker"), OWN]
+)
 def trained(request, registered_shop, _own_model):
     """A model's name, its result, and the model, loaded again."""
     result = eyecatch.train(registered_shop, request.param, settings=SETTINGS)

@@ -7,12 +7,15 @@ import torch
 
 from eyecatch import EyecatchError, train
 from eyecatch.ams import deduplicate
-from eyecatch.models import MODELS, model_class, parse_settings
+from eyecatch.models import MODELS, kind_of, model_class, parse_settings
 from eyecatch.models.layers import Ragged
 from eyecatch.models.ranker import Inputs, Schema
 
 IDS = {"user": "shopper", "item": "product", "time": "time", "label": "clicked"}
-every_model = pytest.mark.parametrize("model", MODELS)
+RANKERS = [model for model in MODELS if kind_of(model) == "ranker"]
+every_ranker = pytest.mark.parametrize("model", RANKERS)
+every_network = pytest.mark.parametrize("model", [*RANKERS, "two-tower"])
+every_model = pytest.mark.parametrize("model", [*RANKERS, "two-tower", "item-knn"])
 
 
 def build(model, **settings):
@@ -30,21 +33,22 @@ def inputs_of(histories, candidates=(0, 1), dim=16):
         fields=torch.randn(2, 1, dim),
         numeric=torch.randn(2, 2),
         items=torch.randn(4, dim),
-        outputs={"image": torch.randn(4, 32, requires_grad=True)},
+        outputs={"image": torch.randn(4, 64 if dim == 64 else 32, requires_grad=True)},
         candidates=picked,
         rivals=picked,
+        item_numeric=torch.empty(4, 0),
         history=Ragged.of(entries, torch.tensor([0, *map(len, histories)]).cumsum(0)),
     )
 
 
-@every_model
+@every_network
 def test_one_history_serves_many_candidates(model):
     ranker = build(model)
     shared, own = (inputs_of([[2, 3]] * count, dim=ranker.dim) for count in (1, 2))
     torch.testing.assert_close(ranker(shared), ranker(own))
 
 
-@every_model
+@every_network
 def test_forward_is_one_graph_that_never_waits_for_a_value(model):
     ranker = build(model)
     inputs = inputs_of([[2, 3], [3]], dim=ranker.dim)
@@ -84,7 +88,7 @@ def test_random_labels_are_not_learned_through_overlapping_splits(add_log):
     assert train(dataset, "din").test.auc == pytest.approx(0.5, abs=0.03)
 
 
-@every_model
+@every_ranker
 def test_empty_histories_and_a_last_batch_of_one_row_train(model, shop_files, add_log):
     clicks = pd.read_csv(shop_files / "clicks.csv").head(200).assign(shopper=range(200))
     dataset = add_log(clicks, items={"images": str(shop_files / "photos")}, **IDS)

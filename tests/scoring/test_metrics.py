@@ -4,7 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import log_loss, roc_auc_score
 
-from eyecatch.scoring.metrics import measure
+from eyecatch.scoring.metrics import measure_chances, measure_order
+
+
+def measure(labels, scores, users, cold, rate=1.0):
+    return measure_chances(measure_order(labels, scores, users, cold), labels, scores, rate)
+
 
 row = st.tuples(st.booleans(), st.integers(1, 9), st.integers(0, 3), st.booleans())
 

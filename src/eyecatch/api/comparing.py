@@ -20,6 +20,7 @@ LOWER_IS_BETTER = re.compile(
     re.IGNORECASE,
 )
 BROKEN = ("failed", "cancelled", "died")
+JUDGES = ("rmse", "ndcg", "map", "accuracy", "auc")
 PREFERRED = ("auc", "accuracy", "acc", "loss", "logloss")
 
 
@@ -93,7 +94,7 @@ def compare_runs(
     metrics = list(dict.fromkeys(metric for each in results.values() for metric in each))
     if by is not None and by not in metrics:
         raise EyecatchError(f'none of these runs has "{by}".', suggest(by, metrics))
-    by, remarks = by or main_metric(metrics), []
+    by, remarks = by or _judge(records, results) or main_metric(metrics), []
     if len({record.dataset for record in records.values()}) > 1:
         places = {r.dataset: f"{r.name} is on {r.dataset or 'none'}" for r in records.values()}
         by = None
@@ -131,9 +132,16 @@ def results_of(run: Run, record: RunRecord) -> dict[str, float]:
     return {
         f"{split}/{key}": value
         for split in ("valid", "test")
-        for key, value in record.result.get(split, {}).items()
+        for key, value in (record.result.get(split) or {}).items()
         if isinstance(value, float)
     }
+
+
+def _judge(records: dict[str, RunRecord], results: dict[str, dict[str, float]]) -> str | None:
+    """Choose what built-in models are judged by, among the metrics that all of them have."""
+    measured = [each for name, each in results.items() if records[name].model and each]
+    shared = (key for key in JUDGES if measured and all(f"valid/{key}" in m for m in measured))
+    return next((f"valid/{key}" for key in shared), None)
 
 
 def main_metric(metrics: Sequence[str]) -> str | None:
@@ -271,7 +279,7 @@ def _difference(sides: list[list[Run]], home: Workspace) -> dict[str, Difference
         # Pruning keeps results for longer than their rows.
         return {}
     differences = {}
-    for split in (dataset.valid, dataset.test):
+    for split in filter(len, (dataset.valid, dataset.test)):
         one, other = ([np.load(run.scores(split.name)) for run in side] for side in sides)
         rows = np.asarray(split.rows)
         if found := auc_difference(rows["label"] == 1, rows["user"], one, other):

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 from pydantic_core import to_jsonable_python
 
 from eyecatch import data, tracking
+from eyecatch.api.kinds import Kind
 from eyecatch.errors import EyecatchError
 from eyecatch.models import parse_settings, short_name
 from eyecatch.scoring.origin import dataset_of
@@ -68,14 +69,22 @@ def plan(request: Request, home: Workspace) -> RunRecord:
                 f'the run "{parent.name}" is a {parent.model} model, so it can\'t start {model}.',
                 "Leave out --model, or train without --warm-start.",
             )
+        if refusal := Kind.of(model).no_warm_start:
+            raise EyecatchError(f"{model} {refusal}.", "Train it without --warm-start.")
         # With no new rows, the run goes through the old ones again.
         first_row = dataset.unseen_from(dataset_of(parent, home)) % len(dataset.train)
+    settings = _settings(model, parent, request.settings)
+    if "patience" in settings and not dataset.summary.rows["valid"]:
+        raise EyecatchError(
+            f"{dataset.ref} has no validation split, by which {model} would know when to stop.",
+            "Give the spec one and add it again, or train item-knn, which needs none.",
+        )
     return RunRecord(
         name=f"{dataset.name}-{short_name(model)}" if request.name is None else request.name,
         model=model,
         dataset=dataset.ref,
         seed=request.seed,
-        settings=_settings(model, parent, request.settings),
+        settings=settings,
         versions=library_versions(),
         warm_start=request.run,
         first_row=first_row,
@@ -125,8 +134,9 @@ def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
             f'the run "{parent.name}" isn\'t done, so it has no test metrics to pass on.',
             'Let it finish first. "eyecatch resume" goes on with a run that stopped.',
         )
-    settings = _settings(parent.built_in()[0], parent, {"epochs": REFIT_EPOCHS} | request.settings)
-    if settings["reset_tables"]:
+    passes = {"epochs": REFIT_EPOCHS} if "epochs" in parent.settings else {}
+    settings = _settings(parent.built_in()[0], parent, passes | request.settings)
+    if settings.get("reset_tables"):
         raise EyecatchError(
             "with reset_tables, a refit would forget all ids but those of the held-out rows.",
             "Leave it out.",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eyecatch import tracking
+from eyecatch.api.kinds import Kind
 from eyecatch.api.planning import (
     Request,
     earlier_attempt,
@@ -23,8 +24,7 @@ from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import Run, RunRecord
 from eyecatch.tracking.in_job import create_run_in_job, retried, take_job_run
-from eyecatch.training import ClickTask, fit
-from eyecatch.training.warm import warm_start
+from eyecatch.training.task import Task
 from eyecatch.workspace import Workspace
 
 
@@ -39,8 +39,9 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
             return {"run": record.name, **record.result}
         model, _, seed = record.built_in()
         settings, dataset = parse_settings(model, record.settings), dataset_of(record, home)
+        kind = Kind.of(model)
         _require_agreement({f"the contents of {dataset.ref}": dataset.fingerprint[:12]}, exchange)
-        task = ClickTask(
+        task = kind.task(
             dataset,
             model,
             settings,
@@ -68,7 +69,7 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
             )
         name = exchange.announce(run and run.record().name)
         exchange.last_words = partial(_record_failure, run, name)
-        return {"run": name, **fit(task, settings, run, order["threads"])}
+        return {"run": name, **kind.fit(task, settings, run, order["threads"])}
 
 
 def _find_run(request: Request, home: Workspace, claim: ExitStack) -> tuple[RunRecord, Run | None]:
@@ -98,12 +99,12 @@ def _find_run(request: Request, home: Workspace, claim: ExitStack) -> tuple[RunR
     return resumable(claim.enter_context(run.claimed())), run
 
 
-def _start_warm(task: ClickTask, record: RunRecord, home: Workspace) -> None:
+def _start_warm(task: Task[Any], record: RunRecord, home: Workspace) -> None:
     if not task.exchange.leads:
-        return warm_start(task, None)
+        return task.start_from(None)
     parent = tracking.open_run(record.warm_start or "", home)
     parent.trained()
-    warm_start(task, parent.weights)
+    task.start_from(parent.weights)
     which = "new" if record.first_row else "held-out" if record.refit else "old"
     rows = f"{task.rows['train']:,} {which} rows"
     return notify(f'Going on from "{record.warm_start}", with {rows} of {record.dataset}.')

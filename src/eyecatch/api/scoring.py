@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from eyecatch import tracking
+from eyecatch.api.kinds import Kind
 from eyecatch.data.reading import Source
 from eyecatch.scoring.evaluation import Evaluation
 from eyecatch.scoring.model import Model
@@ -12,7 +13,9 @@ from eyecatch.workspace import Folder, Workspace
 def load_model(run: str, *, device: str = "auto", workspace: Folder = None) -> Model:
     """Load a run's best weights, to score or evaluate any number of tables."""
     home = Workspace.locate(workspace)
-    return Model.load(tracking.open_run(run, home), home, device)
+    found = tracking.open_run(run, home)
+    model: Model = Kind.of(found.trained().built_in()[0]).load(found, home, device)
+    return model
 
 
 def predict(run: str, rows: Source, *, column: str = "score", workspace: Folder = None) -> pa.Table:
@@ -21,7 +24,12 @@ def predict(run: str, rows: Source, *, column: str = "score", workspace: Folder 
 
 
 def evaluate(
-    run: str, rows: Source, *, by: str | None = None, workspace: Folder = None
+    run: str,
+    rows: Source | None = None,
+    *,
+    by: str | None = None,
+    k: int | None = None,
+    workspace: Folder = None,
 ) -> Evaluation:
-    """Measure a run on labelled rows, overall and for each value of the column `by`."""
-    return load_model(run, workspace=workspace).evaluate(rows, by=by)
+    """Measure a run on labelled rows, by default its test split. See `Model.evaluate`."""
+    return load_model(run, workspace=workspace).evaluate(rows, by=by, k=k)

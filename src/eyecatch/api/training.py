@@ -11,7 +11,7 @@ from eyecatch.data import Dataset
 from eyecatch.errors import EyecatchError
 from eyecatch.ranks import TIMEOUT, torchrun_ranks
 from eyecatch.ranks.launcher import Brief, launch, threads_for
-from eyecatch.scoring import Metrics
+from eyecatch.scoring import Measured
 from eyecatch.tracking.traffic import Traffic
 from eyecatch.workspace import Folder, Workspace
 
@@ -25,16 +25,19 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     run: str
-    valid: Metrics
-    test: Metrics
+    valid: Measured | None
+    """`None` where the dataset has no validation split."""
+    test: Measured
     measured_on: str | None = None
     """For a refit: the run that it was made from, whose metrics these are."""
-    best_step: int
-    steps: int
-    epochs: float
+    best_step: int | None = None
+    """This and the next two are `None` for a model that is fitted in one go."""
+    steps: int | None = None
+    epochs: float | None = None
     samples_per_second: float
     """Over all training steps, with the loader and without validation or checkpoints."""
-    traffic: Traffic
+    traffic: Traffic | None = None
+    """Of the model server, for the models that use it."""
 
 
 def train(

@@ -18,12 +18,16 @@ GridOption = Annotated[
 ]
 
 
-def parse_changes(changes: Sequence[str] | None) -> dict[str, str]:
+def parse_changes(
+    changes: Sequence[str] | None, option: str = "--set", example: str = "epochs=3"
+) -> dict[str, str]:
     settings = {}
     for change in changes or []:
         key, equals, value = change.partition("=")
         if not equals:
-            raise EyecatchError(f'--set "{change}" has no value.', "Write it as in --set epochs=3.")
+            raise EyecatchError(
+                f'{option} "{change}" has no value.', f"Write it as in {option} {example}."
+            )
         settings[key.strip()] = value.strip()
     return settings
 

@@ -17,6 +17,14 @@ from eyecatch.progress import printable as printable
 
 UNWRAPPED = 10_000
 METRICS = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "ndcg": "nDCG@{k}",
+    "recall": "recall@{k}",
+    "popular_ndcg": "most popular: nDCG",
+    "popular_recall": "recall",
+    "cold_recall": "cold recall",
     "auc": "AUC",
     "gauc": "GAUC",
     "logloss": "log loss",
@@ -25,6 +33,7 @@ METRICS = {
     "cold_rows": "cold rows",
     "rows": "rows",
 }
+"""Headings, in the order shown. The first that a model has is the one that it is judged by."""
 
 
 def cell(value: object) -> str:
@@ -64,9 +73,16 @@ def setting(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
 
 
-def metric_cells(metrics: Mapping[str, Any]) -> list[object]:
-    """Return the values that go under the headings of `METRICS`, blank if not measured yet."""
-    return [metrics.get(key, "") for key in METRICS]
+def metric_headings(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """Name those of `METRICS` that were measured."""
+    return {key: heading.format_map(metrics) for key, heading in METRICS.items() if key in metrics}
+
+
+def print_metrics(corner: str, rows: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
+    """Print a table with a row for each name and its metrics."""
+    headings = metric_headings(rows[0][1])
+    cells = [[name, *(metrics[key] for key in headings)] for name, metrics in rows]
+    print_table([corner, *headings.values()], cells)
 
 
 def command(*words: object, workspace: Path | None) -> str:
@@ -109,20 +125,19 @@ def print_removed(name: str, as_json: bool) -> None:
 
 def print_result(result: Mapping[str, Any]) -> None:
     """Print what a run has measured so far."""
-    if splits := [split for split in ("valid", "test") if split in result]:
-        rows = [[split, *metric_cells(result[split])] for split in splits]
-        print_table(["", *METRICS.values()], rows)
+    if splits := [(split, result[split]) for split in ("valid", "test") if result.get(split)]:
+        print_metrics("", splits)
     if parent := result.get("measured_on"):
         print_text(
             f'\nThese metrics are those of "{parent}", from before the refit. '
             "This run trains on their rows, so it can't be measured on them."
         )
-    if "steps" in result:
+    if result.get("steps"):
         print(
             f"\nThese are the weights of step {result['best_step']:,} of {result['steps']:,}. "
             f"Training ran at {result['samples_per_second']:,.0f} samples a second."
         )
-    if len((traffic := result.get("traffic", {})).get("held", [])) > 1:
+    if len((traffic := result.get("traffic") or {}).get("held", [])) > 1:
         sent = sum(traffic["sent"].values())
         each = size(max(held["raw_features"] + held["tables"] for held in traffic["held"]))
         print(

@@ -1,6 +1,6 @@
 """`eyecatch runs ...`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,14 +29,28 @@ def list_(
         print('No runs yet. Try "eyecatch demo", or "eyecatch train DATASET".')
     else:
         rows = [
-            [r.name, r.model or "", r.dataset or "", r.group or "", state_of(r)]
-            + [r.result.get(split, {}).get("auc", "") for split in ("valid", "test")]
+            [
+                r.name,
+                r.model or "",
+                r.dataset or "",
+                r.group or "",
+                state_of(r),
+                *_main_figures(r.result),
+            ]
             for r in records
         ]
-        headings = ["run", "model", "dataset", "group", "state", "valid AUC", "test AUC"]
-        print_table(headings, rows, left=5)
+        headings = ["run", "model", "dataset", "group", "state", "metric", "valid", "test"]
+        print_table(headings, rows, left=6)
         if any(record.refit for record in records):
             print("\nA refit shows the metrics of the run that it was made from.")
+
+
+def _main_figures(result: dict[str, Any]) -> list[object]:
+    from eyecatch.cli.display import metric_headings
+
+    valid, test = (result.get(split) or {} for split in ("valid", "test"))
+    key, heading = next(iter(metric_headings(valid or test).items()), ("", ""))
+    return [heading, valid.get(key, ""), test.get(key, "")]
 
 
 @app.command()

@@ -28,7 +28,7 @@ def predict(
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
-    """Add each row's chance of a click to a file's rows."""
+    """Add each row's score to a file's rows."""
     from eyecatch.cli.display import percent, print_json, print_text, printable
     from eyecatch.progress import notify
 
@@ -46,7 +46,14 @@ def predict(
 @app.command()
 def evaluate(
     run: RunArgument,
-    file: FileArgument,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Labelled rows. Default: the test split."),
+    ] = None,
+    k: Annotated[
+        int | None,
+        typer.Option("-k", metavar="K", help="Also measure each click's top K of all items."),
+    ] = None,
     by: Annotated[
         str | None,
         typer.Option(
@@ -57,15 +64,14 @@ def evaluate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Measure a run on labelled rows, overall and by slice."""
-    from eyecatch.cli.display import METRICS, metric_cells, percent, print_json, print_table
+    from eyecatch.cli.display import percent, print_json, print_metrics, print_table
 
-    evaluation = eyecatch.evaluate(run, file, by=by, workspace=workspace)
+    evaluation = eyecatch.evaluate(run, file, by=by, k=k, workspace=workspace)
     if as_json:
         return print_json(evaluation)
     slices = [(value or "(blank)", metrics) for value, metrics in evaluation.slices.items()]
     shown = [("(all)", evaluation.overall), *slices[:SHOWN_SLICES]]
-    rows = [[name, *metric_cells(metrics.model_dump())] for name, metrics in shown]
-    print_table([by or "", *METRICS.values()], rows)
+    print_metrics(by or "", [(name, metrics.model_dump()) for name, metrics in shown])
     if len(slices) > SHOWN_SLICES:
         print(f"--json has the {len(slices) - SHOWN_SLICES:,} smaller slices too.")
     rows = []

@@ -26,6 +26,12 @@ if TYPE_CHECKING:
     from eyecatch.api.training import Result
 
 INTERRUPTED = 130
+DEMO_METRICS = {
+    "auc": "AUC, all products",
+    "cold_auc": "AUC, new products",
+    "gauc": "GAUC",
+    "logloss": "log loss",
+}
 
 NameOption = Annotated[str | None, typer.Option(metavar="RUN", help="A name for the new run.")]
 
@@ -46,10 +52,8 @@ def demo(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None
     print_table(
         ["", "din (ids)", "dicm (ids and pictures)"],
         [
-            ["AUC, all products", din.test.auc, dicm.test.auc],
-            ["AUC, new products", din.test.cold_auc, dicm.test.cold_auc],
-            ["GAUC", din.test.gauc, dicm.test.gauc],
-            ["log loss", din.test.logloss, dicm.test.logloss],
+            [name, getattr(din.test, key), getattr(dicm.test, key)]
+            for key, name in DEMO_METRICS.items()
         ],
     )
     folder = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder

@@ -35,6 +35,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.label)
 
+    @property
+    def shares_history(self) -> bool:
+        """Whether `offsets` mark one history for many rows: a user's candidates."""
+        return len(self.offsets) != len(self) + 1
+
     def to(self, device: torch.device | str) -> "Batch":
         return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
 

@@ -50,11 +50,22 @@ class Histories:
         self, starts: NDArray[np.int64], lengths: NDArray[np.integer]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return the items of many stretches, end to end, and the offsets that part them."""
-        offsets = np.zeros(len(lengths) + 1, np.int64)
         if not len(self.items):
-            return np.zeros(0, np.int64), offsets
-        np.cumsum(lengths, out=offsets[1:])
-        entries = np.repeat(starts - offsets[:-1], lengths)
-        entries += np.arange(len(entries))
+            return np.zeros(0, np.int64), np.zeros(len(lengths) + 1, np.int64)
+        entries, offsets = entries_of(starts, lengths)
         entries[:] = self.items.take(entries)
         return entries, offsets
+
+
+NO_HISTORIES = Histories(np.zeros(2, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int64))
+
+
+def entries_of(
+    starts: NDArray[np.int64], lengths: NDArray[np.integer]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return every place in many stretches, end to end, and the offsets that part them."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    entries = np.repeat(starts - offsets[:-1], lengths)
+    entries += np.arange(len(entries))
+    return entries, offsets

@@ -1,13 +1,30 @@
 """A true shuffle that holds no permutation in memory."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
-from eyecatch.hashing import random_bits
+from eyecatch.hashing import key_of, random_bits
 
 ROUNDS = 6
 # A network over fewer bits than this reaches too few of the possible orders.
 FEWEST_BITS = 8
+SHUFFLED_AT_ONCE = 1 << 15
+
+
+def batch_positions(
+    size: int, batch_size: int, seed: int | None, epoch: int, start: int
+) -> Iterator[NDArray[np.int64]]:
+    """Yield each batch of an epoch over `range(size)`, from `start` on. No seed, no shuffle."""
+    order = None if seed is None else Shuffle(size, key_of(seed, "order", epoch))
+    step = max(SHUFFLED_AT_ONCE // batch_size, 1) * batch_size
+    for first in range(start, size, step):
+        positions = np.arange(first, min(first + step, size))
+        if order:
+            positions = order(positions)
+        for offset in range(0, len(positions), batch_size):
+            yield positions[offset : offset + batch_size]
 
 
 class Shuffle:

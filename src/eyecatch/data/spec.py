@@ -25,7 +25,7 @@ class SplitPaths(Settings):
     """Files that are already split."""
 
     train: Paths
-    valid: Paths
+    valid: Paths = Field(default_factory=list)
     test: Paths
 
 
@@ -66,7 +66,7 @@ class EventsSpec(FeatureTable):
     """For ratings: a row is positive when its label is at least this."""
     split: Name | None = None
     """A column of `train`, `valid` and `test`. Without it, the events are split by time."""
-    valid_share: float = Field(0.1, gt=0, lt=1)
+    valid_share: float = Field(0.1, ge=0, lt=1)
     """The share of the events, just before the test split, that is for validation."""
     test_share: float = Field(0.1, gt=0, lt=1)
     """The share of the events, the newest, that is for testing."""
@@ -109,7 +109,7 @@ class EventsSpec(FeatureTable):
     @classmethod
     def _check_path(cls, path: object) -> object:
         # Left to the union, any mistake here would be reported against its first member.
-        by_split = isinstance(path, dict) and set(path) == set(SplitPaths.model_fields)
+        by_split = isinstance(path, dict) and {*path, "valid"} == set(SplitPaths.model_fields)
         for paths in path.values() if isinstance(path, dict) and by_split else [path]:
             listed = paths if isinstance(paths, list) else [paths]
             if not all(isinstance(each, str | SplitPaths) for each in listed):

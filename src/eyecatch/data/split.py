@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from eyecatch.data.columns import Columns
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
-from eyecatch.data.shuffle import Shuffle
+from eyecatch.data.shuffle import batch_positions
 from eyecatch.data.storage import Rows, preload
 from eyecatch.errors import EyecatchError
-from eyecatch.hashing import key_of
 
 if TYPE_CHECKING:
     from eyecatch.data.batch import Batch
 
 SPLITS = ("train", "valid", "test")
-SHUFFLED_AT_ONCE = 1 << 15
+LATEST = 2**63 - 1
+"""The time of a row that has none."""
 
 
 def row_type(columns: Columns, *, rated: bool) -> np.dtype[np.void]:
@@ -85,18 +85,31 @@ class Split:
         preload(self.rows)
         preload(self.histories.items)
 
+    def whole(self) -> "Batch":
+        """Return all rows as one batch."""
+        return self.gather(np.arange(len(self)))
+
+    def pair(self, position: int, items: NDArray[np.int64]) -> "Batch":
+        """Return one row once for each of `items` as its candidate, with one history for all."""
+        rows = np.asarray(self.rows)[position : position + 1].repeat(len(items))
+        rows["item"] = items
+        return self._batch(rows, np.arange(len(items)), rows[:1])
+
     def gather(self, positions: NDArray[np.int64]) -> "Batch":
         """Return the rows at `positions`."""
+        rows = np.asarray(self.rows).take(positions)
+        return self._batch(rows, positions, rows)
+
+    def _batch(self, rows: Rows, positions: NDArray[np.int64], owners: Rows) -> "Batch":
         # Imported here because registering and listing datasets do without torch.
         import torch
 
         from eyecatch.data.batch import Batch
 
-        rows = np.asarray(self.rows).take(positions)
         categorical, numeric = self.featurizer.features(rows)
         missing = np.isnan(numeric)
         np.putmask(numeric, missing, 0)
-        history, offsets = self.histories.gather(rows["history_start"], rows["history_length"])
+        history, offsets = self.histories.gather(owners["history_start"], owners["history_length"])
         return Batch(
             position=torch.from_numpy(positions),
             label=torch.from_numpy(rows["label"].astype(np.float32)),
@@ -128,14 +141,8 @@ class Loader:
 
     def __iter__(self) -> Iterator["Batch"]:
         """Yield every row once. The loader moves on as soon as a batch has been asked for."""
-        size, start = len(self.split), self.start
-        order = Shuffle(size, key_of(self.seed, "order", self.epoch)) if self.shuffle else None
+        seed = self.seed if self.shuffle else None
+        batches = batch_positions(len(self.split), self.batch_size, seed, self.epoch, self.start)
         self.epoch, self.start = self.epoch + 1, 0
-        step = max(SHUFFLED_AT_ONCE // self.batch_size, 1) * self.batch_size
-        for first in range(start, size, step):
-            positions = np.arange(first, min(first + step, size))
-            if order:
-                positions = order(positions)
-            for offset in range(0, len(positions), self.batch_size):
-                batch = positions[offset : offset + self.batch_size]
-                yield self.split.gather(np.ascontiguousarray(batch[self.rank :: self.ranks]))
+        for batch in batches:
+            yield self.split.gather(np.ascontiguousarray(batch[self.rank :: self.ranks]))

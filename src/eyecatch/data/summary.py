@@ -97,6 +97,7 @@ class Summary(_Record):
     users: int
     items: int
     splits: dict[str, SplitSummary]
+    """Those that have rows."""
     user_table: Match | None
     item_table: Match | None
     images: MediaMatch | None = None

@@ -27,7 +27,7 @@ class FieldRanker(Ranker):
 
     def embed(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """Return `[rows, fields, dim]`, and `[rows, width]`: those flat, with any preferences."""
-        schema, history = self.schema, inputs.own_histories()
+        schema, history = self.schema, inputs.history
         fields, extra = [inputs.fields], []
         if schema.numeric:
             fields.append((inputs.numeric.unflatten(1, (2, -1))[..., None] * self.numbers).sum(1))
@@ -35,7 +35,7 @@ class FieldRanker(Ranker):
             candidates = inputs.candidates.take(inputs.items)
             fields.append(candidates[:, None])
             if schema.histories:
-                fields.append(sum_pooling(inputs.items, history)[:, None])
+                fields.append(sum_pooling(inputs.items, history).expand_as(candidates)[:, None])
             if self.preferences:
                 extra = self.preferences(inputs, candidates, history)
         joined = torch.cat(fields, dim=1) if fields[1:] else inputs.fields

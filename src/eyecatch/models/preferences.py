@@ -1,5 +1,7 @@
 """What a ranker adds in order to see its items' content."""
 
+from collections.abc import Sequence
+
 from torch import Tensor, nn
 
 from eyecatch.errors import EyecatchError
@@ -19,7 +21,7 @@ class Preferences(nn.Module):
     @classmethod
     def of(cls, ranker: Ranker, settings: PreferenceSettings, schema: Schema) -> "Preferences":
         """Make them for a ranker, and give it the towers whose outputs they read."""
-        modalities = _choose_modalities(settings, schema)
+        modalities = choose_modalities(settings.modalities, schema)
         for modality in modalities:
             ranker.towers[modality] = Tower(schema.raw_widths[modality], settings.tower)
         if settings.candidate_image and settings.history_images:
@@ -45,14 +47,14 @@ class Preferences(nn.Module):
         ]
 
 
-def _choose_modalities(settings: PreferenceSettings, schema: Schema) -> list[str]:
+def choose_modalities(wanted: Sequence[str] | None, schema: Schema) -> list[str]:
     """Keep the dataset's order, so that the order in the setting changes no weight's place."""
     if not schema.raw_widths:
         raise EyecatchError(
             "this model needs images, text or audio, and the dataset has none.",
             "Set one under [items] and add it again, or train a model that needs none, as din.",
         )
-    wanted = settings.modalities or schema.raw_widths
+    wanted = wanted or list(schema.raw_widths)
     for modality in wanted:
         if modality not in schema.raw_widths:
             raise EyecatchError(

@@ -23,6 +23,10 @@ class Schema:
     items: bool = True
     """Whether rows have a candidate. In a plain table, all have the same, unknown one."""
     histories: bool = True
+    item_fields: tuple[int, ...] = ()
+    """Which of the fields describe the candidate."""
+    item_numeric: int = 0
+    """How many of the numeric columns do. They are the last."""
 
 
 class Inputs(NamedTuple):
@@ -42,6 +46,8 @@ class Inputs(NamedTuple):
     """One history a row, or a single one that all rows share."""
     rivals: Selection
     """Picks the items that training sets against the clicked ones. `forward` ignores them."""
+    item_numeric: Tensor
+    """`[items, 2 * item numeric]`, as `numeric` is."""
 
     def own_histories(self) -> Ragged:
         """Return a history for each row, also where they share one."""

@@ -4,34 +4,54 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.models.settings import TrainingSettings
+from eyecatch.settings import Settings
 
 if TYPE_CHECKING:
     from eyecatch.models.ranker import Ranker
 
+
+class Entry(NamedTuple):
+    """Where a model is: the class `name` in `folder/model.py`, with `nameSettings` beside it."""
+
+    folder: str
+    name: str
+    kind: str = "ranker"
+    """Models of one kind are trained, measured and used alike."""
+
+
 MODELS = {
-    "dicm": ("dicm.settings:DicmSettings", "dicm.model:Dicm"),
-    "din": ("din.settings:DinSettings", "din.model:Din"),
-    "deepfm": ("deepfm.settings:DeepFmSettings", "deepfm.model:DeepFm"),
-    "dcn": ("dcn.settings:DcnSettings", "dcn.model:Dcn"),
-    "logistic": ("logistic.settings:LogisticSettings", "logistic.model:Logistic"),
+    "dicm": Entry("dicm", "Dicm"),
+    "din": Entry("din", "Din"),
+    "deepfm": Entry("deepfm", "DeepFm"),
+    "dcn": Entry("dcn", "Dcn"),
+    "logistic": Entry("logistic", "Logistic"),
+    "two-tower": Entry("two_tower", "TwoTower", "retriever"),
+    "item-knn": Entry("item_knn", "ItemKnn", "neighbours"),
 }
 
 
-def settings_class(model: str) -> type[TrainingSettings]:
+def kind_of(model: str) -> str:
+    """A model of the user's own is a ranker."""
+    return MODELS[model].kind if model in MODELS else "ranker"
+
+
+def settings_class(model: str) -> type[Settings]:
     if model not in MODELS:
         return _own_model(model).Settings
-    found: type[TrainingSettings] = resolve_name(f"{__package__}.{MODELS[model][0]}")
+    folder, name, _ = MODELS[model]
+    found: type[Settings] = resolve_name(f"{__package__}.{folder}.settings:{name}Settings")
     return found
 
 
-def model_class(model: str) -> "type[Ranker]":
+def model_class(model: str) -> type[Any]:
     if model not in MODELS:
         return _own_model(model)
-    found: type[Ranker] = resolve_name(f"{__package__}.{MODELS[model][1]}")
+    folder, name, _ = MODELS[model]
+    found: type[Any] = resolve_name(f"{__package__}.{folder}.model:{name}")
     return found
 
 
@@ -40,7 +60,7 @@ def short_name(model: str) -> str:
     return model.rpartition(":")[2].lower()
 
 
-def parse_settings(model: str, values: Mapping[str, Any]) -> TrainingSettings:
+def parse_settings(model: str, values: Mapping[str, Any]) -> Settings:
     """Fill in a model's defaults around what the user chose."""
     return settings_class(model).parse(values, f"settings of {model}")
 

@@ -40,7 +40,7 @@ class TrainingSettings(Settings):
     averaging: float = Field(0.99, ge=0, lt=1)
     """The decay of the weights' moving average, which is what gets validated and saved."""
     patience: int = Field(3, ge=1)
-    """Stop after this many validations in a row without a better AUC."""
+    """Stop after this many validations in a row without a better result."""
     validate_every: int | None = Field(None, ge=1)
     """Steps between validations. By default a long epoch has up to eight, and tiny ones share."""
     checkpoint_seconds: float = Field(300, ge=0)

@@ -3,6 +3,9 @@
 Only the metrics are exported here, because they need no torch.
 """
 
-from eyecatch.scoring.metrics import Metrics
+from eyecatch.scoring.metrics import EventMetrics, Metrics
 
-__all__ = ["Metrics"]
+Measured = EventMetrics
+"""The metrics of any kind of model. Each has fields that tell it from the others."""
+
+__all__ = ["Measured", "Metrics"]

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from eyecatch.data import Coverage
 from eyecatch.errors import EyecatchError
-from eyecatch.scoring.metrics import Metrics
+from eyecatch.scoring.metrics import EventMetrics
 
 MOST_SLICES = 10_000
 
@@ -18,9 +18,9 @@ class Evaluation(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
 
     run: str
-    overall: Metrics
+    overall: EventMetrics
     by: str | None
-    slices: dict[str, Metrics]
+    slices: dict[str, EventMetrics]
     """For each value of the column `by`, largest first. Blank cells are under the empty text."""
     coverage: dict[str, Coverage]
     """By column: the shares of these rows whose value was unknown to the model, or missing."""

@@ -9,8 +9,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from eyecatch.ams import Server, TableLayout, bucket, deduplicate
-from eyecatch.data import Featurizer
+from eyecatch.data import Featurizer, Split
 from eyecatch.data.batch import Batch
+from eyecatch.data.histories import NO_HISTORIES
+from eyecatch.data.split import row_type
 from eyecatch.hashing import random_uniform
 from eyecatch.models.layers import Ragged
 from eyecatch.models.ranker import Inputs, Ranker
@@ -66,7 +68,8 @@ class Lookup:
         self, batch: Batch, server: Server, hiding: Hiding | None = None, rivals: Ids = NO_IDS
     ) -> Inputs:
         history = batch.history.numpy()
-        history = np.pad(history, (0, bucket(len(history)) - len(history)))
+        if not batch.shares_history:
+            history = np.pad(history, (0, bucket(len(history)) - len(history)))
         items, selections = deduplicate(batch.item.numpy(), history, rivals)
         of_items = self._item_rows(items) + self._item_starts
         of_fields = self._field_rows(batch) + self._field_starts
@@ -90,7 +93,21 @@ class Lookup:
             candidates=candidates,
             history=Ragged.of(entries, batch.offsets.to(device)),
             rivals=others,
+            item_numeric=self._item_numeric(items),
         )
+
+    def of_items(self, items: Ids, server: Server) -> Inputs:
+        """Look up sorted, distinct items alone, as the candidates of no one."""
+        rows = np.zeros(len(items), row_type(self.featurizer.event_columns, rated=False))
+        rows["item"] = items
+        return self(Split("items", rows, self.featurizer, NO_HISTORIES).whole(), server)
+
+    def _item_numeric(self, items: Ids) -> Tensor:
+        catalogue = self.featurizer.items
+        if not catalogue or not catalogue.numeric.size:
+            return torch.empty(bucket(len(items)), 0, device=self.device)
+        values = torch.from_numpy(catalogue.numeric[items])
+        return _padded(torch.cat([values.nan_to_num(), values.isnan()], dim=1)).to(self.device)
 
     def _item_rows(self, items: Ids) -> NDArray[np.integer]:
         if not (catalogue := self.featurizer.items):

@@ -1,28 +1,45 @@
 """A trained model, used on rows in the user's own ids."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from eyecatch.auc import Scores
-from eyecatch.data import Dataset
-from eyecatch.data.preparing.new_rows import NewRows
+from eyecatch.data import Coverage, Dataset, Split
+from eyecatch.data.interactions import Interactions
+from eyecatch.data.preparing.new_rows import NewRows, side_cells
 from eyecatch.data.reading import Source
+from eyecatch.data.vocabulary import UNKNOWN
+from eyecatch.errors import EyecatchError
 from eyecatch.hardware import choose_device
-from eyecatch.models import parse_settings
+from eyecatch.models import kind_of, parse_settings
+from eyecatch.models.item_knn.settings import ItemKnnSettings
 from eyecatch.progress import notify, progress_bar
 from eyecatch.ranks.exchange import Exchange
+from eyecatch.scoring.base import Chosen, EventScorer
+from eyecatch.scoring.context import context_row
 from eyecatch.scoring.evaluation import Evaluation, slice_rows
-from eyecatch.scoring.lookup import Lookup
+from eyecatch.scoring.lookup import NO_IDS, Lookup
+from eyecatch.scoring.metrics import OrderMetrics, with_top
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.scoring.output import Written, check_output, with_scores, write_rows
+from eyecatch.scoring.queries import Queries
+from eyecatch.scoring.recommending import Recommendations, Recommended
+from eyecatch.scoring.retriever import Retriever
 from eyecatch.scoring.scorer import Scorer, build_model
+from eyecatch.scoring.top import Trial, catalogue_of, top_items
+from eyecatch.settings import Settings
 from eyecatch.tracking import Run
 from eyecatch.workspace import Workspace
+
+DEFAULT_K = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,31 +51,31 @@ class Model:
 
     run: str
     dataset: Dataset
-    scorer: Scorer
+    scorer: EventScorer
     workspace: Workspace
+    k: int
+    """The length of the lists that it was validated on."""
 
     @classmethod
     def load(cls, run: Run, workspace: Workspace, device: str = "auto") -> "Model":
         record = run.trained()
-        dataset = dataset_of(record, workspace)
-        kind, _, _ = record.built_in()
-        model = build_model(kind, parse_settings(kind, record.settings), dataset)
-        lookup = Lookup(dataset.featurizer, model, choose_device(device))
-        scorer = Scorer.load(run.weights, model, lookup, Exchange())
-        return cls(record.name, dataset, scorer, workspace)
+        dataset, (name, _, _) = dataset_of(record, workspace), record.built_in()
+        settings = parse_settings(name, record.settings)
+        scorer = load_scorer(name, settings, dataset, run.weights, device)
+        return cls(record.name, dataset, scorer, workspace, getattr(settings, "k", DEFAULT_K))
 
     def __repr__(self) -> str:
         return f"Model(run={self.run!r}, dataset={self.dataset.ref!r})"
 
     def score(self, rows: Source) -> Scores:
-        """Return each row's probability of a click. Labels are never read."""
+        """Return each row's score: for a ranker, its chance of a click. Labels are never read."""
         with self._read(rows) as new:
-            return self._score(new)
+            return self._score(new.split)
 
     def predict(self, rows: Source, *, column: str = "score") -> pa.Table:
         """Return the rows, in order, with their scores in one more column."""
         with self._read(rows) as new:
-            return with_scores(new.original(), self._score(new), column).read_all()
+            return with_scores(new.original(), self._score(new.split), column).read_all()
 
     def predict_to(
         self, rows: Source, out: str | os.PathLike[str], *, column: str = "score"
@@ -66,28 +83,94 @@ class Model:
         """Stream what `predict` returns into a CSV, TSV or Parquet file."""
         check_output(Path(out), rows)
         with self._read(rows) as new:
-            write_rows(with_scores(new.original(), self._score(new), column), Path(out))
+            write_rows(with_scores(new.original(), self._score(new.split), column), Path(out))
             _note_untimed(new)
             return Written(path=Path(out), rows=len(new.split), coverage=new.coverage)
 
-    def evaluate(self, rows: Source, *, by: str | None = None) -> Evaluation:
-        """Measure the model on labelled rows, overall and for each value of the column `by`."""
+    def evaluate(
+        self, rows: Source | None = None, *, by: str | None = None, k: int | None = None
+    ) -> Evaluation:
+        """Measure the model on labelled rows, overall and for each value of the column `by`.
+
+        Without `rows`, it is measured on the test split. With `k`, and always for a recall model,
+        each click's item is also looked for among the best `k` of the whole catalogue.
+        """
+        k = _check_k(k) if k is not None else self.k if self.scorer.finds else None
+        if rows is None:
+            test = self._test_split()
+            kept = by and side_cells(self.dataset, test, by, "the test split", []).combine_chunks()
+            coverage = self.dataset.summary.splits["test"].coverage
+            return self._evaluate(test, None, by, kept, k, coverage)
         with self._read(rows, labelled=True, keep=by) as new:
             _note_untimed(new)
             self._note_trained_on(new)
-            scores, measure = self._score(new), self.scorer.measure
-            slices = {} if new.kept is None else slice_rows(new.kept, by or "")
-            return Evaluation(
-                run=self.run,
-                overall=measure(new.split, scores, slice(None), new.users),
-                by=by,
-                slices={
-                    value: measure(new.split, scores, chosen, new.users)
-                    for value, chosen in slices.items()
-                },
-                coverage=new.coverage,
-                training_coverage=self.dataset.summary.splits["train"].coverage,
+            return self._evaluate(new.split, new.users, by, new.kept, k, new.coverage)
+
+    def recommend(
+        self, user: object, *, k: int = DEFAULT_K, context: Mapping[str, object] | None = None
+    ) -> Recommendations:
+        """Return a user's `k` best items, of those that they haven't met.
+
+        `context` gives the events' own feature columns. One that is left out gets a typical value.
+        """
+        dataset, catalogue = self.dataset, catalogue_of(self.dataset)
+        users, text = dataset.featurizer.users, None if user is None else str(user).strip()
+        index = users.ids.indices([text]) if users and text else np.array([UNKNOWN])
+        with self.workspace.scratch() as scratch:
+            row, assumed = context_row(dataset, context or {}, scratch)
+        queries = Queries.now(dataset, self._past, row, index)
+        [(scores, items)] = top_items(self.scorer, queries, _check_k(k), catalogue.size)
+        found = scores.isfinite()
+        ids = catalogue.ids.lookup(items[found])
+        return Recommendations(
+            user=text,
+            known=index[0] != UNKNOWN,
+            items=[
+                Recommended(id=id, score=score)
+                for id, score in zip(ids, scores[found].tolist(), strict=True)
+            ],
+            assumed=assumed if self.scorer.reads_context else {},
+        )
+
+    @cached_property
+    def _past(self) -> Interactions:
+        return Interactions.of(self.dataset)
+
+    def _test_split(self) -> Split:
+        if not len(self.dataset.test):
+            raise EyecatchError(
+                f'the run "{self.run}" is a refit, which has trained on its test split.',
+                "Give it a file of later events.",
             )
+        return self.dataset.test
+
+    def _evaluate(
+        self,
+        split: Split,
+        users: NDArray[np.integer] | None,
+        by: str | None,
+        kept: pa.Array | None,
+        k: int | None,
+        coverage: dict[str, Coverage],
+    ) -> Evaluation:
+        trial = None if k is None else Trial(self.dataset, split, k)
+        scores = self._score(split)
+        with progress_bar("Ranking the catalogue", len(trial.targets) if trial else 0) as bar:
+            places = trial.places(self.scorer, bar.advance) if trial else NO_IDS
+
+        def measure(chosen: Chosen) -> OrderMetrics:
+            metrics = self.scorer.measure(split, scores, chosen, users)
+            return with_top(metrics, trial.measure(places, chosen)) if trial else metrics
+
+        slices = slice_rows(kept, by) if by else {}
+        return Evaluation(
+            run=self.run,
+            overall=measure(slice(None)),
+            by=by,
+            slices={value: measure(chosen) for value, chosen in slices.items()},
+            coverage=coverage,
+            training_coverage=self.dataset.summary.splits["train"].coverage,
+        )
 
     @contextmanager
     def _read(
@@ -108,9 +191,30 @@ class Model:
                 "included, so these metrics are too hopeful. Evaluate it on later events."
             )
 
-    def _score(self, new: NewRows) -> Scores:
-        with progress_bar("Scoring", len(new.split)) as bar:
-            return self.scorer.score(new.split, bar.advance)
+    def _score(self, split: Split) -> Scores:
+        with progress_bar("Scoring", len(split)) as bar:
+            return self.scorer.score(split, bar.advance)
+
+
+def load_scorer(
+    name: str, settings: Settings, dataset: Dataset, weights: Path, device: str
+) -> EventScorer:
+    """Load the model `name` from its stored weights."""
+    if isinstance(settings, ItemKnnSettings):
+        # Imported here because only this model needs SciPy.
+        from eyecatch.scoring.neighbours import Neighbours
+
+        return Neighbours.load(weights, settings, dataset)
+    model = build_model(name, settings, dataset)
+    lookup = Lookup(dataset.featurizer, model, choose_device(device))
+    kind = Retriever if kind_of(name) == "retriever" else Scorer
+    return kind.load(weights, model, lookup, Exchange())
+
+
+def _check_k(k: int) -> int:
+    if k < 1:
+        raise EyecatchError(f"k is {k}, which leaves no list.", "Ask for 1 item or more.")
+    return k
 
 
 def _note_untimed(new: NewRows) -> None:

@@ -1,42 +1,49 @@
 """A model with frozen tables: what validation measures, what is saved, and what predicts."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from eyecatch.ams import FrozenServer
 from eyecatch.auc import Scores
 from eyecatch.data import Dataset, Split
+from eyecatch.data.batch import Batch
 from eyecatch.errors import EyecatchError
-from eyecatch.models import TrainingSettings, model_class
-from eyecatch.models.ranker import Ranker, Schema
+from eyecatch.models import model_class
+from eyecatch.models.ranker import Inputs, Ranker, Schema
 from eyecatch.ranks.exchange import Exchange
+from eyecatch.scoring.base import Advance, Chosen, EventScorer
 from eyecatch.scoring.lookup import Lookup, table_counts
-from eyecatch.scoring.metrics import Metrics, measure
+from eyecatch.scoring.metrics import OrderMetrics, measure_chances
+from eyecatch.scoring.queries import Ids, Queries
 from eyecatch.scoring.shards import Holdings, load_shards, save_shards, under_prefix, with_prefix
+from eyecatch.settings import Settings
 
 ENTRIES_AT_ONCE = 100_000
 ROWS_AT_ONCE = 4096
 
 
-def build_model(model: str, settings: TrainingSettings, dataset: Dataset, seed: int = 0) -> Ranker:
+def build_model(model: str, settings: Settings, dataset: Dataset, seed: int = 0) -> Ranker:
     """Make an untrained model to fit a dataset, leaving the caller's random state as it was."""
+    items, fields = dataset.featurizer.items, list(table_counts(dataset.featurizer))[1:]
+    of_items = [f"column.{column.name}" for column in items.categorical_columns] if items else []
     schema = Schema(
-        fields=len(table_counts(dataset.featurizer)) - 1,
+        fields=len(fields),
+        item_fields=tuple(map(fields.index, of_items)),
+        item_numeric=len(items.numeric_columns) if items else 0,
         numeric=len(dataset.featurizer.numeric),
         raw_widths={name: features.width for name, features in dataset.raw_features.items()},
-        items=bool(dataset.featurizer.items),
+        items=bool(items),
         histories=bool(dataset.featurizer.history_length),
     )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        built = model_class(model)(settings, schema)
+        built: Ranker = model_class(model)(settings, schema)
     if not hasattr(built, "dim"):
         raise EyecatchError(
             f"the model \"{model}\" doesn't say how wide its ids' vectors are.",
@@ -59,7 +66,7 @@ def fill_model(model: Ranker, weights: dict[str, Tensor]) -> None:
 
 
 @dataclass(frozen=True)
-class Scorer:
+class Scorer(EventScorer):
     """Gives rows their probabilities, in fp32, and never runs a tower."""
 
     model: Ranker
@@ -67,7 +74,7 @@ class Scorer:
     server: FrozenServer
 
     @classmethod
-    def load(cls, path: Path | None, model: Ranker, lookup: Lookup, exchange: Exchange) -> "Scorer":
+    def load(cls, path: Path | None, model: Ranker, lookup: Lookup, exchange: Exchange) -> Self:
         """Fill `model` with the weights that `save` stored, from any number of ranks."""
         weights, _ = load_shards(path, exchange)
         fill_model(model.to(device := lookup.device), weights)
@@ -82,42 +89,50 @@ class Scorer:
         save_shards(path, held, self.server.exchange)
 
     @torch.inference_mode()
-    def score(self, split: Split, advance: Callable[[int], object] = lambda rows: None) -> Scores:
-        """Return each row's probability of a click, telling `advance` of each batch's rows.
-
-        Each rank scores the rows `rank::ranks`. The leader gets them all, and the others none.
-        """
-        featurizer, exchange = self.lookup.featurizer, self.server.exchange
+    def score(self, split: Split, advance: Advance = int) -> Scores:
+        """Each rank scores the rows `rank::ranks`. The leader gets all, and the others none."""
+        exchange = self.server.exchange
         rank, ranks = exchange.rank, exchange.ranks
-        size = min(ROWS_AT_ONCE, ENTRIES_AT_ONCE // max(featurizer.history_length, 1))
-        logits = torch.empty(len(range(rank, len(split), ranks)))
+        outputs = torch.empty(len(range(rank, len(split), ranks)))
+        size = _rows_at_once(split.featurizer.history_length)
         for batch in split.batches(size * ranks, shuffle=False, rank=rank, ranks=ranks):
-            with exchange.counted_as("evaluation"):
-                inputs = self.lookup(batch, self.server)
-            logits[batch.position // ranks] = self.model(inputs).cpu()
+            outputs[batch.position // ranks] = self.model(self._inputs(batch)).cpu()
             advance(len(batch) * ranks)
-        logits = _interleave_at_leader(logits, exchange).double()
-        # A log that kept a share of the non-clicks has its odds raised by the inverse.
-        return logits.add_(math.log(featurizer.negative_rate)).sigmoid_().numpy()
+        return self._finish(_interleave_at_leader(outputs, exchange)).numpy()
 
-    def measure(
-        self,
-        split: Split,
-        scores: Scores,
-        chosen: NDArray[np.integer] | slice = slice(None),
-        users: NDArray[np.integer] | None = None,
-    ) -> Metrics:
-        """Measure the `chosen` rows' scores. `users` groups rows, by default as stored."""
-        featurizer, rows = self.lookup.featurizer, split.rows
-        items = rows["item"][chosen]
-        cold = featurizer.items.rows[items] == 0 if featurizer.items else np.zeros(len(items), bool)
-        return measure(
-            rows["label"][chosen] == 1,
-            scores[chosen],
-            (rows["user"] if users is None else users)[chosen],
-            cold,
-            featurizer.negative_rate,
-        )
+    @torch.no_grad()
+    def score_all(self, queries: Queries, items: Ids | None = None) -> Tensor:
+        items = np.arange(self._catalogue_size) if items is None else items
+        outputs, split = torch.empty(len(queries), len(items)), queries.split
+        for row, length in enumerate(split.rows["history_length"].tolist()):
+            size = _rows_at_once(length)
+            for start in range(0, len(items), size):
+                batch = split.pair(row, items[start : start + size])
+                outputs[row, start : start + size] = self.model(self._inputs(batch))
+        return self._finish(outputs)
+
+    @property
+    def _catalogue_size(self) -> int:
+        items = self.lookup.featurizer.items
+        return items.size if items else 1
+
+    def _inputs(self, batch: Batch) -> Inputs:
+        with self.server.exchange.counted_as("evaluation"):
+            return self.lookup(batch, self.server)
+
+    def _finish(self, outputs: Tensor) -> Tensor:
+        # A log that kept a share of the non-clicks has its odds raised by the inverse.
+        return outputs.double().add_(math.log(self.lookup.featurizer.negative_rate)).sigmoid_()
+
+    def _measure_more(
+        self, order: OrderMetrics, split: Split, scores: Scores, chosen: Chosen
+    ) -> OrderMetrics:
+        labels = split.rows["label"][chosen] == 1
+        return measure_chances(order, labels, scores[chosen], split.featurizer.negative_rate)
+
+
+def _rows_at_once(history_length: int) -> int:
+    return min(ROWS_AT_ONCE, ENTRIES_AT_ONCE // max(history_length, 1))
 
 
 def _interleave_at_leader(values: Tensor, exchange: Exchange) -> Tensor:

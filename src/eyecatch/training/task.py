@@ -1,6 +1,7 @@
 """All that the loop knows of what it trains."""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from torch import Tensor
@@ -24,6 +25,9 @@ class Task(Protocol[BatchT]):
     exchange: Exchange
     rows: Mapping[str, int]
     """The sizes of the splits `train`, `valid` and `test`. A refit has only the first."""
+
+    def start_from(self, weights: Path | None) -> None:
+        """Take another run's weights as the first. Only the leader has their path."""
 
     def batches(self, epoch: int, start: int) -> Iterable[BatchT]:
         """Return this rank's part of each batch, from the row at position `start` of an epoch."""

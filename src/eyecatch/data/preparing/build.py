@@ -106,6 +106,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
         splits={
             name: summarise_split(tally, raw_features, timed=bool(events.time))
             for name, tally in zip(SPLITS, tallies, strict=True)
+            if tally.rows
         },
         user_table=matches.get("user"),
         item_table=matches.get("item"),

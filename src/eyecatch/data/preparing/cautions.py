@@ -10,7 +10,6 @@ from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.spec import Spec
-from eyecatch.data.split import SPLITS
 from eyecatch.data.summary import Summary
 from eyecatch.media import MODALITIES
 
@@ -76,10 +75,12 @@ def _about_joins(spec: Spec, summary: Summary) -> Iterator[str]:
 
 
 def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:
-    for name in SPLITS[1:]:
-        if summary.splits[name].click_rate in (0, 1):
+    if "valid" not in summary.splits:
+        yield "There is no validation split, so only item-knn can be trained."
+    for name, split in summary.splits.items():
+        if split.click_rate in (0, 1):
             yield f"All rows of the {name} split have one label, so its AUC is undefined."
-    for earlier, later in pairwise(SPLITS):
+    for earlier, later in pairwise(summary.splits):
         end, start = summary.splits[earlier].last_time, summary.splits[later].first_time
         if end and start and start < end:
             yield (
@@ -112,7 +113,7 @@ def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Ite
     for name in idle:
         if summary.splits["train"].coverage[name].missing in (0, 1):
             yield f'"{name}" is constant or empty in training, so it can be left out.'
-    for column in featurizer.categorical:
+    for column in featurizer.categorical if "valid" in summary.splits else []:
         if (unknown := summary.splits["valid"].coverage[column.name].unknown) > MOSTLY:
             yield (
                 f'{unknown:.0%} of validation rows have a "{column.name}" that training never saw. '

@@ -50,17 +50,17 @@ def load_events(db: Database, inputs: Inputs) -> LoadedEvents:
     columns = event_columns(events, labelled=True, new=False)
     if earlier:
         columns = [replace(c, required=False) if c.role is Role.SPLIT else c for c in columns]
-    _refuse_copies([path for source in inputs.events for path in files_of(source)])
+    _refuse_copies([path for source in inputs.events.values() for path in files_of(source)])
     selects, names, rows = [], [], 0
     layout, start = inputs.layout(events), earlier.end + 1 if earlier else 0
-    for part, source in enumerate(inputs.events):
+    for part, (given, source) in enumerate(inputs.events.items()):
         settled = inputs.settled.get("events")
         loaded = read_table(
             db, f"events_{part}", source, layout, columns, settled, may_be_empty=bool(earlier)
         )
         inputs.settled["events"] = loaded.settled
         time = "" if events.time else f", e.row + {start + rows} AS time"
-        split = "" if events.split else f", {part if len(inputs.events) > 1 else 'NULL'} AS split"
+        split = "" if events.split else f", {'NULL' if given is None else given} AS split"
         selects.append(f"SELECT *{time}{split} FROM events_{part} e")
         names.append(loaded.name)
         rows += loaded.rows

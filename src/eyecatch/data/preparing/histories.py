@@ -32,7 +32,7 @@ def write_histories(
     positives = f"SELECT e.user, e.time, e.item FROM encoded e WHERE {wanted}"
     users = featurizer.users.size if featurizer.users else 1
     if not earlier or not events.has_histories or not featurizer.items:
-        return _write(db, f"({positives}) p", "p.item", users, folder, scratch)
+        return write_by_user(db, f"({positives}) p", "p.item", users, folder, scratch)
 
     # Entries of the last time are in no row's history yet, and new ones may belong among them.
     old = earlier.train.histories
@@ -40,15 +40,16 @@ def write_histories(
     # Ties go by the item's id, which its index no longer follows once the catalogue has grown.
     db.register("ids", featurizer.items.ids.table())
     entries = f"({positives} UNION ALL FROM latest) p JOIN ids ON ids.index = p.item"
-    added = _write(db, entries, "ids.text", users, scratch / "added", scratch)
+    added = write_by_user(db, entries, "ids.text", users, scratch / "added", scratch)
     return _merge(old, padded(kept, users), added, folder)
 
 
-def _write(
-    db: Database, entries: str, ties: str, users: int, folder: Path, scratch: Path
+def write_by_user(
+    db: Database, entries: str, ties: str, users: int, folder: Path, scratch: Path, more: str = ""
 ) -> Histories:
+    """Store the SQL table `entries`, called `p`. `more` selects further arrays."""
     order = f"ORDER BY p.user, p.time, {ties}"
-    spill(db, f"SELECT p.item AS items, p.time AS times FROM {entries} {order}", folder)
+    spill(db, f"SELECT p.item AS items, p.time AS times{more} FROM {entries} {order}", folder)
     counts = spill(db, f"SELECT p.user, count(*) AS entries FROM {entries} GROUP BY ALL", scratch)
     offsets = np.zeros(users + 1, np.int64)
     offsets[counts["user"] + 1] = counts["entries"]

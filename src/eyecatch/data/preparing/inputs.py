@@ -13,8 +13,8 @@ from eyecatch.media import TEXT, Modality, holds_vectors
 @dataclass(frozen=True)
 class Inputs:
     spec: Spec
-    events: list[Source]
-    """One source, or one for each split."""
+    events: dict[int | None, Source]
+    """A source for each split that has its own, or else one under `None`."""
     tables: dict[str, Source]
     """The side tables to read, by role."""
     media: dict[Modality, Path]
@@ -27,8 +27,12 @@ class Inputs:
     @classmethod
     def of(cls, spec: Spec) -> "Inputs":
         path = spec.events.path
-        parts = [path.train, path.valid, path.test] if isinstance(path, SplitPaths) else [path]
-        events: list[Source] = [find_files(patterns, spec.base) for patterns in parts]
+        events: dict[int | None, Source]
+        if isinstance(path, SplitPaths):
+            parts = enumerate([path.train, path.valid, path.test])
+            events = {split: find_files(each, spec.base) for split, each in parts if each}
+        else:
+            events = {None: find_files(path, spec.base)}
         tables: dict[str, Source] = {
             role: find_files(patterns, spec.base)
             for role in ("user", "item")
@@ -56,7 +60,7 @@ class Inputs:
             _check_place(spec, modality, place, has_table="item" in tables)
         if "item" in tables:
             media = {m: _place(spec, m) for m in spec.modalities if _by_column(spec, m)} | media
-        return cls(spec, [events], tables, media, earlier, dict(earlier.settled))
+        return cls(spec, {None: events}, tables, media, earlier, dict(earlier.settled))
 
     @property
     def earlier_folder(self) -> Path | None:

@@ -111,7 +111,7 @@ def _refuse_sorted_labels(rows: Rows, events: EventsSpec, name: str) -> None:
 
 def _sample(rows: Rows) -> Rows:
     """Take one row at random from each stretch: a fixed stride could land on one class only."""
-    stride = -(-len(rows) // SAMPLED_ROWS)
+    stride = -(-len(rows) // SAMPLED_ROWS) or 1
     starts = np.arange(len(rows) // stride) * stride
     within = random_uniform(key_of("sample"), starts) * stride
     return np.asarray(rows).take(starts + within.astype(np.int64))

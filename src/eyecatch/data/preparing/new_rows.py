@@ -21,12 +21,10 @@ from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import Column, Role, Source, connect, original_rows, read_table
-from eyecatch.data.split import Split
+from eyecatch.data.split import LATEST, Split
 from eyecatch.data.storage import open_rows, write_rows
 from eyecatch.data.summary import Coverage
 from eyecatch.errors import EyecatchError, suggest
-
-LATEST = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -89,7 +87,7 @@ def read_new_rows(
         original = partial(original_rows, db, source, layout)
         kept = None
         if keep and "kept" in loaded.absent:
-            kept = _side_cells(dataset, split, keep, loaded.name, original().schema.names)
+            kept = side_cells(dataset, split, keep, loaded.name, original().schema.names)
         elif keep:
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
@@ -97,7 +95,7 @@ def read_new_rows(
         yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None)
 
 
-def _side_cells(
+def side_cells(
     dataset: Dataset, split: Split, keep: str, name: str, headers: list[str]
 ) -> pa.ChunkedArray:
     """Look up a column of the item table, or else of the user table, for each row."""

@@ -80,6 +80,7 @@ def _borders_by_share(times: NDArray[np.int64], events: EventsSpec) -> tuple[int
         return None
     test = edge(events.test_share, third, group(len(times) - 1)[0])
     valid = edge(events.test_share + events.valid_share, second, group(test - 1)[0])
+    valid = valid if events.valid_share else test
     return int(times[valid]), int(times[test])
 
 
@@ -89,10 +90,10 @@ def _check_splits(db: Database, events: EventsSpec, name: str) -> None:
         db, f"SELECT sum({label_of(events)}) FILTER (e.split = 0), {counts} FROM events e"
     )
     for split, count in zip(SPLITS, rows, strict=True):
-        if not count:
+        if not count and split != "valid":
             raise EyecatchError(
                 f'{name}: no row has "{split}" in column "{events.split}".',
-                "Give each of train, valid and test some rows, or remove split to split by time.",
+                "Give both train and test some rows, or remove split to split by time.",
             )
     if events.label and positives in (0, rows[0]):
         if events.positive_from is not None:

@@ -19,10 +19,10 @@ class Din(Ranker):
         self.top = mlp([width, *settings.hidden, 1])
 
     def forward(self, inputs: Inputs) -> Tensor:
-        history = inputs.own_histories()
+        history = inputs.history
         candidates, keys, extra = self.represent(inputs, history)
         interest = self.interest(candidates, keys, history)
-        length = history.lengths.to(keys.dtype).log1p()[:, None] / 2
+        length = history.lengths.to(keys.dtype).log1p()[:, None].expand_as(interest[:, :1]) / 2
         features = [inputs.fields.flatten(1), inputs.numeric, length, *extra]
         logits: Tensor = self.top(
             torch.cat([*features, candidates, interest, candidates * interest], dim=1)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from torch import Tensor, nn
+from torch.nn.functional import linear
 
 from eyecatch.models.layers.ragged import Ragged
 from eyecatch.models.layers.tall import PairLinear, TallLinear
@@ -34,7 +35,17 @@ class AttentivePooling(nn.Module):
 
         An empty history pools to zeros.
         """
+        if len(history.lengths) != len(queries):
+            return self._pool_shared(queries, history.items.take(keys))
         hidden = self.first(queries, keys, history)
         for layer in self.rest:
             hidden = layer(hidden.relu_())
         return sum_pooling(keys, history, hidden.view(-1).to(keys.dtype))
+
+    def _pool_shared(self, queries: Tensor, entries: Tensor) -> Tensor:
+        """With one history `[entries, dim]` for all rows, nothing needs gathering."""
+        hidden = self.first.of_all_pairs(queries, entries)
+        for layer in self.rest:
+            hidden = linear(hidden.relu_(), *layer.parameters())
+        length = entries.new_ones(entries.shape[0]).sum().clamp(min=1)
+        return hidden.squeeze(2) @ (entries * length.rsqrt())

@@ -47,6 +47,7 @@ class PreferenceExtractor(nn.Module):
             pooled.append(sum_pooling(outputs, history))
         if self.pooling == "max":
             pooled.append(history.max(outputs))
+        pooled = [each.expand(candidates.shape[0], -1) for each in pooled]
         if self.by_content:
             pooled.append(self.by_content(candidates, outputs, history))
         if self.by_ids and self.id_query:

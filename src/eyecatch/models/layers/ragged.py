@@ -33,6 +33,12 @@ class Ragged(NamedTuple):
         """`[rows]`."""
         return self.rows.starts.diff()
 
+    @property
+    def ages(self) -> Tensor:
+        """`[entries]`: how many newer entries each one's history has."""
+        ends = pad(self.rows.starts[1:], (0, 1), value=len(self.rows.picks))
+        return ends[self.rows.picks] - 1 - self.rows.order
+
     def shared_by(self, rows: int) -> "Ragged":
         """Give one history, which has no spare entries, to each of `rows` rows."""
         index, order, starts = self.items

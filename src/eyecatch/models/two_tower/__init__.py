@@ -1,0 +1,1 @@
+"""Two towers, whose vectors meet in one dot product."""
