@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from eyecatch import data, tracking
-from eyecatch.data import Dataset, Share, Spec
+from eyecatch.data import AnyDataset, Dataset, LabelledSpec, Share, Spec
 from eyecatch.data.draft import draft_spec as draft_spec
 from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
@@ -13,9 +13,11 @@ from eyecatch.media import AUDIO, IMAGE, TEXT
 from eyecatch.workspace import Folder, Workspace
 
 
-def add_dataset(spec: str | os.PathLike[str] | Spec, *, workspace: Folder = None) -> Dataset:
+def add_dataset(
+    spec: str | os.PathLike[str] | Spec | LabelledSpec, *, workspace: Folder = None
+) -> AnyDataset:
     """Prepare and store the files that a spec describes. A name in use gets its next version."""
-    spec = spec if isinstance(spec, Spec) else Path(spec)
+    spec = spec if isinstance(spec, Spec | LabelledSpec) else Path(spec)
     return data.add_dataset(spec, Workspace.locate(workspace))
 
 
@@ -53,16 +55,16 @@ def share_dataset(
 ) -> Dataset:
     """Copy a version into the workspace `folder`, with only one machine's raw features."""
     share = Share(nnodes, node_rank, nproc_per_node)
-    dataset = open_dataset(name, workspace=workspace)
+    dataset = data.open_dataset(name, Workspace.locate(workspace))
     return data.share_dataset(dataset, share, Workspace.locate(Path(folder)))
 
 
-def open_dataset(name: str, *, workspace: Folder = None) -> Dataset:
+def open_dataset(name: str, *, workspace: Folder = None) -> AnyDataset:
     """Open the newest version of `shop`, or the one that `shop@3` pins."""
-    return data.open_dataset(name, Workspace.locate(workspace))
+    return data.open_any_dataset(name, Workspace.locate(workspace))
 
 
-def list_datasets(*, workspace: Folder = None) -> list[Dataset]:
+def list_datasets(*, workspace: Folder = None) -> list[AnyDataset]:
     """Return the newest version of each dataset."""
     return data.list_datasets(Workspace.locate(workspace))
 

@@ -50,7 +50,7 @@ def prune(
             "prune keeps the newest versions of a dataset.",
             'Give its name alone, and keep 1 or more. "eyecatch data remove" takes a version.',
         )
-    newest = data.open_dataset(dataset, home)
+    newest = data.open_any_dataset(dataset, home)
     folders = version_folders(newest.folder.parent)
     old = {f"{newest.name}@{folder.name}": folder for folder in folders[:-keep]}
     records = [r for r in tracking.list_runs(home) if r.model and r.dataset_name == newest.name]
@@ -100,7 +100,7 @@ def _prune_run(run: Run, record: RunRecord, done: Pruned, spare: bool, dry_run: 
         for saved, losers in goes:
             if shards := run.shards(saved):
                 losers.append(record.name)
-                sizes.append(_freed(shards))
+                sizes.append(_freed(file for each in shards for file in (each, *each.glob("*"))))
                 if not dry_run:
                     run.drop(saved)
     if needs:

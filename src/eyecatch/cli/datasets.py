@@ -9,7 +9,8 @@ import eyecatch
 from eyecatch.cli.options import DatasetArgument, JsonOption, WorkspaceOption
 
 app = typer.Typer(
-    help="Register click logs, photos, text and audio as datasets.", no_args_is_help=True
+    help="Register click logs, pairs of texts and classified files as datasets.",
+    no_args_is_help=True,
 )
 
 
@@ -39,14 +40,15 @@ def add(
     """Prepare and store the files that a spec describes."""
     from eyecatch.cli.display import command, print_text
     from eyecatch.cli.summary import print_dataset
+    from eyecatch.data import Dataset
 
     dataset = eyecatch.add_dataset(spec, workspace=workspace)
     print_dataset(dataset, as_json)
     if not as_json:
-        model = "dicm" if dataset.raw_features else "din"
-        print_text(
-            f"\nNext: {command('train', dataset.name, '--model', model, workspace=workspace)}"
-        )
+        model = []
+        if isinstance(dataset, Dataset):
+            model = ["--model", "dicm" if dataset.raw_features else "din"]
+        print_text(f"\nNext: {command('train', dataset.name, *model, workspace=workspace)}")
 
 
 @app.command()
@@ -114,7 +116,7 @@ def share(
 def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """List the newest version of each dataset."""
     from eyecatch.cli.display import print_json, print_table
-    from eyecatch.cli.summary import dataset_document
+    from eyecatch.cli.summary import dataset_document, dataset_line
 
     datasets = eyecatch.list_datasets(workspace=workspace)
     if as_json:
@@ -122,12 +124,10 @@ def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> Non
     elif not datasets:
         print('No datasets yet. Try "eyecatch demo", or draft a spec with "eyecatch data init".')
     else:
-        rows = []
-        for dataset in datasets:
-            summary = dataset.summary
-            media = ", ".join(f"{m.key} {each.matched:,}" for m, each in summary.media.items())
-            sizes = [sum(summary.rows.values()), summary.users, summary.items, media]
-            rows.append([dataset.name, dataset.version, *sizes, dataset.created.astimezone()])
+        rows = [
+            [each.name, each.version, *dataset_line(each), each.created.astimezone()]
+            for each in datasets
+        ]
         print_table(["dataset", "version", "rows", "users", "items", "media", "added"], rows)
 
 

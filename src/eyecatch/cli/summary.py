@@ -3,12 +3,15 @@
 from typing import Any
 
 from eyecatch.cli.display import percent, print_json, print_table, print_text, printable
-from eyecatch.data import Dataset, Summary
+from eyecatch.data import AnyDataset, Dataset, LabelledDataset, Summary
 from eyecatch.data.summary import SplitSummary, moment
+from eyecatch.media import MODALITIES
 from eyecatch.progress import notify
 
+SHOWN_CLASSES = 30
 
-def dataset_document(dataset: Dataset) -> dict[str, Any]:
+
+def dataset_document(dataset: AnyDataset) -> dict[str, Any]:
     return {
         "name": dataset.name,
         "version": dataset.version,
@@ -19,11 +22,23 @@ def dataset_document(dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def print_dataset(dataset: Dataset, as_json: bool, **more: object) -> None:
+def dataset_line(dataset: AnyDataset) -> list[object]:
+    """Return a dataset's rows, users, items and media, for a list."""
+    rows = sum(dataset.summary.rows.values())
+    if isinstance(dataset, LabelledDataset):
+        return [rows, "", "", _contents(dataset)]
     summary = dataset.summary
+    media = ", ".join(f"{m.key} {each.matched:,}" for m, each in summary.media.items())
+    return [rows, summary.users, summary.items, media]
+
+
+def print_dataset(dataset: AnyDataset, as_json: bool, **more: object) -> None:
     if as_json:
         print_json(dataset_document(dataset) | more)
+    elif isinstance(dataset, LabelledDataset):
+        _print_labelled(dataset)
     else:
+        summary = dataset.summary
         print_text(f"{dataset.ref}: {summary.users:,} users and {summary.items:,} items")
         columns = [
             _split_facts(summary.rows[name], split) for name, split in summary.splits.items()
@@ -32,7 +47,7 @@ def print_dataset(dataset: Dataset, as_json: bool, **more: object) -> None:
         print_table(["", *summary.splits], facts)
         _print_matches(summary)
         _print_features(summary)
-    for warning in summary.warnings:
+    for warning in dataset.summary.warnings:
         notify(f"warning: {printable(warning)}")
 
 
@@ -45,6 +60,22 @@ def print_share(dataset: Dataset, as_json: bool) -> None:
         print_json(dataset_document(dataset) | facts)
     else:
         print_text(f"{dataset.ref} in {root} holds {held:,} of {total:,} bytes of raw features.")
+
+
+def _contents(dataset: LabelledDataset) -> str:
+    summary = dataset.summary
+    if dataset.spec.pairs:
+        return "pairs of texts"
+    return f"{MODALITIES[summary.modality].key} in {len(summary.classes):,} classes"
+
+
+def _print_labelled(dataset: LabelledDataset) -> None:
+    counts = dataset.summary.counts
+    print_text(f"{dataset.ref}: {_contents(dataset)}")
+    facts = [[fact, *(each[fact] for each in counts.values())] for fact in counts["train"]]
+    print_table(["", *counts], [["rows", *dataset.summary.rows.values()], *facts[:SHOWN_CLASSES]])
+    if hidden := len(facts[SHOWN_CLASSES:]):
+        print(f"--json has the other {hidden:,} classes too.")
 
 
 def _split_facts(rows: int, split: SplitSummary) -> dict[str, object]:

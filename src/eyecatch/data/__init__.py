@@ -1,6 +1,7 @@
 """From a spec to a stored dataset, and from there to batches.
 
 `preparing` turns files into fixed-width rows, once. All the rest only maps what it wrote.
+`labelled` does both for pairs of texts and for classified files.
 Nothing here imports torch until the first batch is made.
 """
 
@@ -8,11 +9,14 @@ from eyecatch.data.columns import CategoricalColumn, NumericColumn
 from eyecatch.data.dataset import Dataset, Share
 from eyecatch.data.featurizer import Catalogue, Featurizer
 from eyecatch.data.held_out import with_held_out
+from eyecatch.data.labelled import LabelledDataset, LabelledSpec
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.registry import (
+    AnyDataset,
     add_dataset,
     append_dataset,
     list_datasets,
+    open_any_dataset,
     open_dataset,
     remove_dataset,
 )
@@ -23,11 +27,14 @@ from eyecatch.data.summary import Coverage, Summary
 from eyecatch.data.vocabulary import Vocabulary
 
 __all__ = [
+    "AnyDataset",
     "Catalogue",
     "CategoricalColumn",
     "Coverage",
     "Dataset",
     "Featurizer",
+    "LabelledDataset",
+    "LabelledSpec",
     "Loader",
     "NumericColumn",
     "RawFeatures",
@@ -39,6 +46,7 @@ __all__ = [
     "add_dataset",
     "append_dataset",
     "list_datasets",
+    "open_any_dataset",
     "open_dataset",
     "remove_dataset",
     "share_dataset",

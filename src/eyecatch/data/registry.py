@@ -3,11 +3,15 @@
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from filelock import FileLock
 
 from eyecatch.data.dataset import RECORD, Dataset
+from eyecatch.data.labelled import LabelledDataset, LabelledSpec
+from eyecatch.data.labelled.build import build_labelled
+from eyecatch.data.labelled.spec import TABLES, load_spec
 from eyecatch.data.preparing.build import AlreadyStoredError, build_dataset
 from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.reading import Source
@@ -16,14 +20,18 @@ from eyecatch.errors import EyecatchError, suggest
 from eyecatch.media import Modality
 from eyecatch.workspace import Workspace, folder_name, publish, read_record
 
+AnyDataset = Dataset | LabelledDataset
 
-def add_dataset(spec: Path | Spec, workspace: Workspace) -> Dataset:
+
+def add_dataset(spec: Path | Spec | LabelledSpec, workspace: Workspace) -> AnyDataset:
     """Prepare and store a spec's files, as the next version of its name.
 
     If the newest version is just what they give, that one is returned, with this call's summary.
     """
-    spec = (spec if isinstance(spec, Spec) else Spec.load(Path(spec))).resolved()
+    spec = (spec if isinstance(spec, Spec | LabelledSpec) else load_spec(Path(spec))).resolved()
     with locked(spec.name, workspace):
+        if isinstance(spec, LabelledSpec):
+            return _store_labelled(spec, workspace)
         return _store(Inputs.of(spec), workspace)
 
 
@@ -70,26 +78,53 @@ def locked(name: str, workspace: Workspace) -> AbstractContextManager[object]:
 
 
 def _store(inputs: Inputs, workspace: Workspace) -> Dataset:
-    home = workspace.datasets / folder_name(inputs.spec.name)
     with workspace.scratch() as scratch:
         draft = scratch / "dataset"
         summary = build_dataset(inputs, draft, scratch, workspace)
-        versions = version_folders(home)
-        if versions and _is_identical(draft, inputs.spec, newest := Dataset.open(versions[-1])):
-            return replace(newest, summary=summary)
-        target = home / str(int(versions[-1].name) + 1 if versions else 1)
-        publish(draft, target)
-    return Dataset.open(target)
+        stored = Dataset.open(_publish(draft, inputs.spec, workspace))
+    return replace(stored, summary=summary)
+
+
+def _store_labelled(spec: LabelledSpec, workspace: Workspace) -> LabelledDataset:
+    with workspace.scratch() as scratch:
+        summary = build_labelled(spec, draft := scratch / "dataset", scratch)
+        stored = LabelledDataset.open(_publish(draft, spec, workspace))
+    return replace(stored, summary=summary)
+
+
+def _publish(draft: Path, spec: Spec | LabelledSpec, workspace: Workspace) -> Path:
+    """Make a draft the next version, unless the newest is the same. Return that one's folder."""
+    home = workspace.datasets / folder_name(spec.name)
+    versions = version_folders(home)
+    if versions and _is_identical(draft, spec, open_version(versions[-1])):
+        return versions[-1]
+    publish(draft, target := home / str(int(versions[-1].name) + 1 if versions else 1))
+    return target
+
+
+def open_version(folder: Path) -> AnyDataset:
+    labelled = read_record(folder / RECORD)["spec"].keys() & TABLES
+    return LabelledDataset.open(folder) if labelled else Dataset.open(folder)
+
+
+def open_any_dataset(name: str, workspace: Workspace) -> AnyDataset:
+    """Open the newest version of `shop`, or the one that `shop@3` pins."""
+    return open_version(_find(name, workspace)[-1])
 
 
 def open_dataset(name: str, workspace: Workspace) -> Dataset:
-    """Open the newest version of `shop`, or the one that `shop@3` pins."""
-    return Dataset.open(_find(name, workspace)[-1])
+    """Do the same for a dataset that must be of events."""
+    if isinstance(dataset := open_any_dataset(name, workspace), Dataset):
+        return dataset
+    raise EyecatchError(
+        f"{dataset.ref} is a dataset of [{dataset.spec.table}], and this is only for [events].",
+        'To give it more examples, or to have it on another machine, use "eyecatch data add".',
+    )
 
 
-def list_datasets(workspace: Workspace) -> list[Dataset]:
+def list_datasets(workspace: Workspace) -> list[AnyDataset]:
     """Return the newest version of each dataset, by name."""
-    return [open_dataset(name, workspace) for name in _names(workspace)]
+    return [open_any_dataset(name, workspace) for name in _names(workspace)]
 
 
 def remove_dataset(name: str, workspace: Workspace) -> None:
@@ -128,9 +163,11 @@ def _find(ref: str, workspace: Workspace) -> list[Path]:
     )
 
 
-def _is_identical(draft: Path, spec: Spec, stored: Dataset) -> bool:
+def _is_identical(draft: Path, spec: Spec | LabelledSpec, stored: AnyDataset) -> bool:
     """Compare all but where the source files lay, and when they were read."""
-    places = {"events": {"path"}, "users": {"path"}, "items": {"path", "images", "audio"}}
+    places: dict[str, Any] = {table: {"path"} for table in ("events", "users", *TABLES)}
+    places |= {"items": {"path", "images", "audio"}, "base": True}
     if spec.model_dump(exclude=places) != stored.spec.model_dump(exclude=places):
         return False
-    return not stored.share and read_record(draft / RECORD)["fingerprint"] == stored.fingerprint
+    shared = isinstance(stored, Dataset) and stored.share
+    return not shared and read_record(draft / RECORD)["fingerprint"] == stored.fingerprint

@@ -9,7 +9,7 @@ import numpy as np
 from eyecatch.data.dataset import RECORD, Dataset, Share
 from eyecatch.data.held_out import WITH_HELD_OUT
 from eyecatch.data.raw_features import Part, part_folders, write_part
-from eyecatch.data.registry import locked, version_folders
+from eyecatch.data.registry import locked, open_dataset, open_version, version_folders
 from eyecatch.data.storage import link, link_folder
 from eyecatch.errors import EyecatchError
 from eyecatch.workspace import Workspace, publish, read_record, write_record
@@ -36,7 +36,7 @@ def share_dataset(dataset: Dataset, share: Share, workspace: Workspace) -> Datas
             with workspace.scratch() as scratch:
                 _build(dataset, share, scratch / "draft", target.parent)
                 publish(scratch / "draft", target)
-        stored = Dataset.open(target)
+        stored = open_dataset(dataset.ref, workspace)
     if (stored.fingerprint, stored.share) != (dataset.fingerprint, share):
         what = "another dataset"
         if stored.fingerprint == dataset.fingerprint:
@@ -51,7 +51,8 @@ def share_dataset(dataset: Dataset, share: Share, workspace: Workspace) -> Datas
 def _build(dataset: Dataset, share: Share, draft: Path, home: Path) -> None:
     left_out = shutil.ignore_patterns(RECORD, f"{WITH_HELD_OUT}*", "part-*")
     shutil.copytree(dataset.folder, draft, ignore=left_out, copy_function=link)
-    alike = [folder for folder in version_folders(home) if Dataset.open(folder).share == share]
+    versions = map(open_version, version_folders(home))
+    alike = [each.folder for each in versions if isinstance(each, Dataset) and each.share == share]
     # A part keeps the name of the whole one, so equal names in equal shares are equal parts.
     for key in (modality.key for modality in dataset.summary.media):
         stored = {part.name: part for folder in alike for part in part_folders(folder / key)}

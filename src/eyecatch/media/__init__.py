@@ -3,8 +3,9 @@
 PyTorch and `transformers` are imported only when a network has something to encode.
 """
 
-from eyecatch.media.features import MediaFeatures, encode_media
-from eyecatch.media.finding import find_media
+from eyecatch.media.checking import check_media
+from eyecatch.media.features import MediaFeatures, encode_media, encode_with
+from eyecatch.media.finding import find_media, walk_media
 from eyecatch.media.modalities import AUDIO, IMAGE, MODALITIES, TEXT, Modality
 from eyecatch.media.settings import EncoderSettings, holds_vectors
 from eyecatch.media.store import MediaStore
@@ -20,8 +21,11 @@ __all__ = [
     "MediaStore",
     "Modality",
     "Vectors",
+    "check_media",
     "encode_media",
+    "encode_with",
     "find_media",
     "holds_vectors",
     "read_vectors",
+    "walk_media",
 ]

@@ -1,9 +1,10 @@
 """Which encoder the settings mean, and its fingerprint in the cache, without loading it."""
 
 import hashlib
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -23,7 +24,7 @@ from eyecatch.media.store import MediaStore
 
 # Raise this when a change to decoding, fitting or an encoder alters the features.
 RECIPE = 1
-VGG_MODEL = "timm/vgg16.tv_in1k"
+VGG_MODEL, VGG_FILE = "timm/vgg16.tv_in1k", "model.safetensors"
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".txt", ".model")
 
 
@@ -58,6 +59,8 @@ class EncoderChoice:
 
     fingerprint: bytes
     load: Callable[[], Encoder]
+    save: Callable[[Path], object] | None = None
+    """Writes the files that `saved_encoder` needs, if it needs any, into an empty folder."""
 
 
 def _of_pictures(encoder: PictureEncoder) -> Encoder:
@@ -85,32 +88,62 @@ def choose_encoder(
     """Identify the encoder. Equal fingerprints mean equal features."""
     name = settings.of(modality)
     if name == modality.built_in:
-        return EncoderChoice(_fingerprint(name), lambda: BUILT_IN_ENCODERS[modality])
+        return EncoderChoice(fingerprint_of(name), lambda: BUILT_IN_ENCODERS[modality])
     if (modality, name) == (IMAGE, VGG):
         commit = hub.pinned_revision(IMAGE, VGG_MODEL, store)
-        return EncoderChoice(_fingerprint(VGG, commit), partial(_load_vgg, commit))
-    folder = Path(name)
-    if folder.is_absolute() or folder.exists():
-        revision, weights = None, _digest_model(modality, folder)
-    else:
-        revision = weights = hub.pinned_revision(modality, name, store)
+        file = partial(hub.download, IMAGE, VGG_MODEL, VGG_FILE, commit)
+        return EncoderChoice(
+            fingerprint_of(VGG, commit),
+            lambda: _load_vgg(file()),
+            lambda folder: shutil.copyfile(file(), folder / VGG_FILE),
+        )
+    revision = revision_of(modality, name, store)
+    weights = revision or _digest_model(Path(name))
     layers = settings.layers or ("default", CONVOLUTIONAL_LAYERS)
     size = settings.image_size or ("default", CONVOLUTIONAL_SIZE)
-    fingerprint = _fingerprint(weights, *((layers, size) if modality == IMAGE else [modality.name]))
-    return EncoderChoice(fingerprint, partial(_load_pretrained, modality, settings, revision))
+    fingerprint = fingerprint_of(
+        weights, *((layers, size) if modality == IMAGE else [modality.name])
+    )
+    return EncoderChoice(
+        fingerprint,
+        partial(_load_pretrained, modality, settings, revision),
+        partial(_save_pretrained, modality, name, revision),
+    )
 
 
-def _fingerprint(*parts: object) -> bytes:
-    return hashlib.sha256(repr((RECIPE, *parts)).encode()).digest()[:12]
+def saved_encoder(modality: Modality, settings: EncoderSettings, folder: Path) -> EncoderChoice:
+    """Return the encoder that was chosen by `settings` and saved in `folder`. It loads once."""
+
+    def load() -> Encoder:
+        if (name := settings.of(modality)) == modality.built_in:
+            return BUILT_IN_ENCODERS[modality]
+        if (modality, name) == (IMAGE, VGG):
+            return _load_vgg(folder / VGG_FILE)
+        local = settings.model_copy(update={modality.name: str(folder)})
+        return _load_pretrained(modality, local, None)
+
+    return EncoderChoice(fingerprint_of(folder, settings), cache(load))
 
 
-def _digest_model(modality: Modality, folder: Path) -> str:
+def revision_of(modality: Modality, name: str, store: MediaStore) -> str | None:
+    """Return the commit that a Hugging Face id is pinned to, or `None` for a model's folder."""
+    folder = Path(name)
+    if not (folder.is_absolute() or folder.exists()):
+        return hub.pinned_revision(modality, name, store)
     if not (folder / "config.json").is_file():
         problem = "is not a model's folder" if folder.exists() else "doesn't exist"
         raise EyecatchError(
             f"the {modality.name} encoder {folder} {problem}.",
             "Give a folder written by save_pretrained, or ready vectors as .npz or .parquet.",
         )
+    return None
+
+
+def fingerprint_of(*parts: object) -> bytes:
+    return hashlib.sha256(repr((RECIPE, *parts)).encode()).digest()[:12]
+
+
+def _digest_model(folder: Path) -> str:
     digests = []
     for path in sorted(folder.iterdir()):
         if path.suffix in MODEL_SUFFIXES and path.is_file():
@@ -119,10 +152,16 @@ def _digest_model(modality: Modality, folder: Path) -> str:
     return "".join(digests)
 
 
-def _load_vgg(revision: str) -> Encoder:
+def _load_vgg(file: Path) -> Encoder:
     from eyecatch.media.vgg import load_vgg
 
-    return _of_pictures(load_vgg(hub.download(IMAGE, VGG_MODEL, "model.safetensors", revision)))
+    return _of_pictures(load_vgg(file))
+
+
+def _save_pretrained(modality: Modality, name: str, revision: str | None, folder: Path) -> None:
+    from eyecatch.media.loading import Checkpoint
+
+    Checkpoint(modality, name, revision).save(folder)
 
 
 def _load_pretrained(

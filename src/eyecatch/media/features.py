@@ -3,9 +3,9 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,8 +27,8 @@ from eyecatch.media.settings import EncoderSettings
 from eyecatch.media.store import MediaStore
 from eyecatch.progress import progress_bar
 
-Source = Path | str
-"""A file, or a text itself."""
+Source = Path | str | Callable[[], bytes]
+"""A file, a text itself, or what fetches a file's content."""
 
 BATCH_SIZE = 128
 DIGEST_LENGTH = 32
@@ -85,8 +85,7 @@ def encode_media(
 
     `encoder` is the one that gave features which these must be comparable with.
     """
-    with ExitStack() as on_failure:
-        cache = on_failure.enter_context(MediaStore(store))
+    with MediaStore(store) as cache:
         choice = choose_encoder(modality, settings, cache)
         if encoder not in (None, choice.fingerprint.hex()):
             raise EyecatchError(
@@ -94,13 +93,17 @@ def encode_media(
                 "dataset was added, so new features would not be comparable with the stored ones.",
                 "Restore its weights, or add the dataset again.",
             )
+        return encode_with(modality, sources, choice, store)
+
+
+def encode_with(
+    modality: Modality, sources: Sequence[Source], choice: EncoderChoice, store: Path
+) -> MediaFeatures:
+    """Do the same with an encoder that has been chosen."""
+    with ExitStack() as on_failure:
+        cache = on_failure.enter_context(MediaStore(store))
         contents = _Contents(modality, sources)
-        with ExitStack() as stack:
-            # Pillow warns of odd metadata, and of sizes that `decode` judges for itself.
-            stack.enter_context(warnings.catch_warnings())
-            warnings.filterwarnings("ignore", module="PIL")
-            pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
-            stack.callback(pool.shutdown, cancel_futures=True)
+        with decoding_threads() as pool:
             _digest_all(contents, pool)
             encoded = _encode_new(contents, choice, cache, pool)
         digests = contents.digests
@@ -110,6 +113,18 @@ def encode_media(
         width = sum(map(len, cache.features(choice.fingerprint, digests[present][:1])))
         on_failure.pop_all()
     return MediaFeatures(width, present, digests, unreadable, encoded, cache, choice.fingerprint)
+
+
+@contextmanager
+def decoding_threads() -> Iterator[Executor]:
+    # Pillow warns of odd metadata, and of sizes that `decode` judges for itself.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")
+        pool = ThreadPoolExecutor(min(MAX_THREADS, os.cpu_count() or 1))
+        try:
+            yield pool
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 class _Contents:
@@ -127,8 +142,8 @@ class _Contents:
     def digest(self, indices: range) -> int:
         for index in indices:
             try:
-                content = _read(self.sources[index])
-                self.digests[index], self.sizes[index] = _digest(content), len(content)
+                content = read_source(self.sources[index])
+                self.digests[index], self.sizes[index] = digest_of(content), len(content)
             except UnreadableError as error:
                 self.problems[index] = str(error)
         return len(indices)
@@ -138,8 +153,8 @@ class _Contents:
         decoded = {}
         for index in indices:
             try:
-                content = _read(self.sources[index])
-                if (digest := _digest(content)) != self.digests[index]:
+                content = read_source(self.sources[index])
+                if (digest := digest_of(content)) != self.digests[index]:
                     raise UnreadableError("changed while it was being read")
                 decoded[digest] = encoder.decode(content)
             except UnreadableError as error:
@@ -147,7 +162,9 @@ class _Contents:
         return decoded
 
 
-def _read(source: Source) -> bytes:
+def read_source(source: Source) -> bytes:
+    if callable(source):
+        return source()
     if isinstance(source, str):
         if text := source.strip():
             return text.encode()
@@ -160,7 +177,7 @@ def _read(source: Source) -> bytes:
         raise UnreadableError(str(error.strerror).lower()) from error
 
 
-def _digest(content: bytes) -> bytes:
+def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH].encode()
 
 

@@ -1,6 +1,7 @@
 """Finding the photos or the clips in a folder."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from eyecatch.errors import EyecatchError
@@ -8,12 +9,24 @@ from eyecatch.media.modalities import Modality
 
 
 def find_media(modality: Modality, folder: Path) -> dict[str, Path]:
-    """Map the stem of each such file under `folder` to its path. Hidden names are skipped."""
+    """Map the stem of each such file under `folder` to its path."""
+    found: dict[str, Path] = {}
+    for path in walk_media(modality, folder):
+        first = found.setdefault(path.stem, path)
+        if first is not path and os.path.realpath(first) != os.path.realpath(path):
+            raise EyecatchError(
+                f'two {modality.noun}s are named "{path.stem}": {first} and {path}.',
+                f"Keep one, or name each item's file with {modality.name}_column.",
+            )
+    return found
+
+
+def walk_media(modality: Modality, folder: Path) -> Iterator[Path]:
+    """Yield each such file under `folder`, in order. Hidden names are skipped."""
     if not folder.is_dir():
         raise EyecatchError(
             f"{folder} is not a folder.", f"Give the folder that holds the {modality.noun}s."
         )
-    found: dict[str, Path] = {}
     visited: set[Path] = set()
     for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
@@ -23,17 +36,9 @@ def find_media(modality: Modality, folder: Path) -> dict[str, Path]:
             continue
         visited.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        for name in sorted(names):
-            path = here / name
-            if name.startswith(".") or path.suffix.lower() not in modality.suffixes:
-                continue
-            first = found.setdefault(path.stem, path)
-            if first is not path and os.path.realpath(first) != os.path.realpath(path):
-                raise EyecatchError(
-                    f'two {modality.noun}s are named "{path.stem}": {first} and {path}.',
-                    f"Keep one, or name each item's file with {modality.name}_column.",
-                )
-    return found
+        for path in map(here.joinpath, sorted(names)):
+            if not path.name.startswith(".") and path.suffix.lower() in modality.suffixes:
+                yield path
 
 
 def _refuse(error: OSError) -> None:

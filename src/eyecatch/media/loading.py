@@ -6,16 +6,23 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from logging import CRITICAL
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import nn
-from transformers import AutoConfig, AutoModel
+from transformers import (
+    AutoConfig,
+    AutoFeatureExtractor,
+    AutoImageProcessor,
+    AutoModel,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 
 from eyecatch.errors import EyecatchError
 from eyecatch.media.hub import first_line
-from eyecatch.media.modalities import Modality
+from eyecatch.media.modalities import IMAGE, TEXT, Modality
 
 # Checkpoints may lack these, and encoding doesn't need them.
 OPTIONAL_WEIGHTS = ("pooler.", "mask_token", "masked_spec_embed", "num_batches_tracked")
@@ -34,18 +41,25 @@ class Checkpoint:
             self.name, revision=self.revision, trust_remote_code=False, **options
         )
 
-    def load_model(self, half: str, inputs: set[str]) -> tuple[nn.Module, bool]:
+    def load_model(
+        self, half: str, inputs: set[str], *, weights: bool = True
+    ) -> tuple[nn.Module, bool]:
         """Return the part that encodes one of `inputs`, and whether its pooler is trained.
 
         `half` is what a model of two modalities calls that part.
+        Unless `weights`, the checkpoint need have none, and the part's are random.
         """
         with self.explaining("can't be loaded"):
             config = self.load(AutoConfig)
             if hasattr(config, "mask_ratio"):
                 config.mask_ratio = 0.0  # Masked autoencoders drop patches even when evaluating.
-            whole, report = self.load(
-                AutoModel, config=config, dtype=torch.float32, output_loading_info=True
-            )
+            if weights:
+                whole, report = self.load(
+                    AutoModel, config=config, dtype=torch.float32, output_loading_info=True
+                )
+            else:
+                whole = AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+                report = {"missing_keys": []}
             encoder = whole.get_encoder() if config.is_encoder_decoder else whole
         parts = [getattr(whole, half, encoder), whole]
         model = next(
@@ -65,6 +79,37 @@ class Checkpoint:
                     "Use a checkpoint that holds the whole model.",
                 )
         return model, not any("pooler." in key for key in missing)
+
+    def load_tokenizer(self) -> Any:
+        with self.explaining("has no usable tokenizer", "Save its tokenizer beside it."):
+            tokenizer = self.load(AutoTokenizer)
+            # Given no files, `transformers` makes a tokenizer to which every word is unknown.
+            if len(tokenizer) <= len(tokenizer.all_special_tokens):
+                raise ValueError("its vocabulary is empty.")
+        return tokenizer
+
+    def save(self, folder: Path) -> None:
+        """Copy the model into a folder, as safetensors whatever it came as.
+
+        A text model's weights are left out, since it is only copied to be fine-tuned.
+        """
+        with quietly():
+            if self.modality == TEXT:
+                self.load(AutoConfig).save_pretrained(folder)
+                self.load_tokenizer().save_pretrained(folder)
+                return
+            with self.explaining("can't be loaded"):
+                model, report = self.load(AutoModel, dtype=torch.float32, output_loading_info=True)
+                if self.modality == IMAGE:
+                    processor = self.load(AutoImageProcessor, backend="pil")
+                else:
+                    processor = self.load(AutoFeatureExtractor)
+            # Saved, a pooler that was made up at random would pass for a trained one.
+            weights = {
+                k: v for k, v in model.state_dict().items() if k not in report["missing_keys"]
+            }
+            model.save_pretrained(folder, state_dict=weights)
+            processor.save_pretrained(folder)
 
     def explaining(self, problem: str, fix: str | None = None) -> AbstractContextManager[None]:
         """Report any failure in the block as this `problem` of the encoder."""

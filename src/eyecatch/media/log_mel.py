@@ -25,15 +25,21 @@ FILTERS = _mel_filters()
 HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
-def log_mel_statistics(samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Map `[samples]` at `RATE` to `[384]`, whatever the clip's loudness.
-
-    Each band has its level in each of the clip's stretches, its spread, and how fast it changes.
-    """
+def log_mel(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Map `[samples]` at `RATE` to `[frames, BANDS]`, whatever the clip's loudness."""
     samples = samples / (np.abs(samples).max() or 1)
     spectrum = np.fft.rfft(sliding_window_view(samples, WINDOW)[::HOP] * HANN)
     power = (spectrum.real**2 + spectrum.imag**2) @ FILTERS
-    levels = np.log(power / (power.max() or 1) + FLOOR)
+    levels: NDArray[np.float32] = np.log(power / (power.max() or 1) + FLOOR)
+    return levels
+
+
+def log_mel_statistics(samples: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Map `[samples]` at `RATE` to `[384]`.
+
+    Each band has its level in each of the clip's stretches, its spread, and how fast it changes.
+    """
+    levels = log_mel(samples)
     means = [stretch.mean(axis=0) for stretch in np.array_split(levels, STRETCHES)]
     change = np.abs(np.diff(levels, axis=0)).mean(axis=0)
     return np.concatenate([*means, levels.std(axis=0), change], dtype=np.float32)

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from transformers import AutoTokenizer
 
 from eyecatch.media.loading import Checkpoint, quietly
 from eyecatch.media.network import FrozenNetwork
@@ -18,11 +17,7 @@ class SentenceEncoder:
     def __init__(self, checkpoint: Checkpoint) -> None:
         with quietly():
             self.network = FrozenNetwork(checkpoint.load_model("text_model", {"input_ids"})[0])
-            with checkpoint.explaining("has no usable tokenizer", "Save its tokenizer beside it."):
-                self.tokenizer = checkpoint.load(AutoTokenizer)
-                # Given no files, `transformers` makes a tokenizer to which every word is unknown.
-                if len(self.tokenizer) <= len(self.tokenizer.all_special_tokens):
-                    raise ValueError("its vocabulary is empty.")
+            self.tokenizer = checkpoint.load_tokenizer()
             with checkpoint.explaining("fails on a text"):
                 self.encode(["a text", "another, longer text"])
 

@@ -60,6 +60,12 @@ class EncoderSettings(Settings):
         """Tell whether that is a file of ready vectors, so that there is nothing to encode."""
         return holds_vectors(self.of(modality))
 
+    def only(self, modality: Modality, encoder: str) -> dict[str, Any]:
+        """Return the keys that bear on one modality, with `encoder` as its name."""
+        tuned = modality == IMAGE and encoder not in BUILT_IN
+        keys = {"image_layer", "image_size"} if tuned else set()
+        return {modality.name: encoder} | self.model_dump(include=keys)
+
     @property
     def layers(self) -> tuple[int, ...] | None:
         """`image_layer`, with a single number as a tuple of one."""
@@ -67,11 +73,11 @@ class EncoderSettings(Settings):
 
     def resolved(self, base: Path) -> Self:
         """Make local encoders absolute, taking relative ones from the folder `base`."""
-        places = {name: _resolve(self.of(each), base) for name, each in MODALITIES.items()}
+        places = {name: resolve_encoder(self.of(each), base) for name, each in MODALITIES.items()}
         return self.model_copy(update=places)
 
 
-def _resolve(encoder: str, base: Path) -> str:
+def resolve_encoder(encoder: str, base: Path) -> str:
     path = base / os.path.expanduser(encoder)  # noqa: PTH111 - Path's raises on "~nobody"
     local = holds_vectors(encoder) or encoder.startswith((".", "~")) or path.exists()
     return str(path.resolve()) if local and encoder not in BUILT_IN else encoder
