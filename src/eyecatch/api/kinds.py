@@ -7,6 +7,8 @@ from typing import Any
 
 from eyecatch.models import kind_of
 
+NO_NEWER_ROWS = "learns from examples that have no times, so there are no newer ones to go on with"
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -49,6 +51,18 @@ KINDS = {
         "scoring.model:Model.load",
         fit_name="training.neighbours:fit",
         no_warm_start="is fitted in one go, so it has no use for earlier weights",
+    ),
+    "matcher": Kind(
+        "pairs",
+        "training.matching:MatchTask",
+        "scoring.matching:Matcher.load",
+        no_warm_start=NO_NEWER_ROWS,
+    ),
+    "classifier": Kind(
+        "classes",
+        "training.classifying:ClassTask",
+        "scoring.classifying:FileClassifier.load",
+        no_warm_start=NO_NEWER_ROWS,
     ),
 }
 

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from eyecatch import data, tracking
 from eyecatch.api.kinds import Kind
+from eyecatch.api.suiting import default_model, require_suited, with_encoder
 from eyecatch.errors import EyecatchError
 from eyecatch.models import parse_settings, short_name
 from eyecatch.scoring.origin import dataset_of
@@ -61,8 +62,12 @@ def plan(request: Request, home: Workspace) -> RunRecord:
     parent = None if request.run is None else tracking.open_run(request.run, home).trained()
     if parent and request.command == "refit":
         return _plan_refit(request, parent)
-    dataset = data.open_dataset(request.dataset, home)
-    model, first_row = request.model or (parent.built_in()[0] if parent else "dicm"), 0
+    dataset = data.open_any_dataset(request.dataset, home)
+    model, first_row = (
+        request.model or (parent.built_in()[0] if parent else default_model(dataset)),
+        0,
+    )
+    require_suited(model, dataset)
     if parent:
         if model != parent.model:
             raise EyecatchError(
@@ -71,9 +76,10 @@ def plan(request: Request, home: Workspace) -> RunRecord:
             )
         if refusal := Kind.of(model).no_warm_start:
             raise EyecatchError(f"{model} {refusal}.", "Train it without --warm-start.")
+        assert isinstance(dataset, data.Dataset)
         # With no new rows, the run goes through the old ones again.
         first_row = dataset.unseen_from(dataset_of(parent, home)) % len(dataset.train)
-    settings = _settings(model, parent, request.settings)
+    settings = _settings(model, parent, with_encoder(request.settings, dataset))
     if "patience" in settings and not dataset.summary.rows["valid"]:
         raise EyecatchError(
             f"{dataset.ref} has no validation split, by which {model} would know when to stop.",
@@ -124,6 +130,11 @@ def earlier_attempt(
 
 
 def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
+    if Kind.of(model := parent.built_in()[0]).data != "events":
+        raise EyecatchError(
+            f"{model} {Kind.of(model).no_warm_start}.",
+            f'Use "{parent.name}" as it is. To train on more, lower the shares that are held out.',
+        )
     if parent.refit:
         raise EyecatchError(
             f'the run "{parent.name}" is a refit, and has seen its held-out rows already.',
@@ -135,7 +146,7 @@ def _plan_refit(request: Request, parent: RunRecord) -> RunRecord:
             'Let it finish first. "eyecatch resume" goes on with a run that stopped.',
         )
     passes = {"epochs": REFIT_EPOCHS} if "epochs" in parent.settings else {}
-    settings = _settings(parent.built_in()[0], parent, passes | request.settings)
+    settings = _settings(model, parent, passes | request.settings)
     if settings.get("reset_tables"):
         raise EyecatchError(
             "with reset_tables, a refit would forget all ids but those of the held-out rows.",

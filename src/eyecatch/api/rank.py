@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eyecatch import tracking
+from eyecatch import data, tracking
 from eyecatch.api.kinds import Kind
 from eyecatch.api.planning import (
     Request,
@@ -24,6 +24,7 @@ from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.tracking import Run, RunRecord
 from eyecatch.tracking.in_job import create_run_in_job, retried, take_job_run
+from eyecatch.training.process import using_threads
 from eyecatch.training.task import Task
 from eyecatch.workspace import Workspace
 
@@ -37,19 +38,13 @@ def work(order: dict[str, Any], exchange: Exchange) -> dict[str, Any]:
         record = RunRecord(**exchange.announce(planned and planned.model_dump(mode="json")))
         if record.state == "done":
             return {"run": record.name, **record.result}
-        model, _, seed = record.built_in()
-        settings, dataset = parse_settings(model, record.settings), dataset_of(record, home)
-        kind = Kind.of(model)
+        model, ref, seed = record.built_in()
+        settings, kind = parse_settings(model, record.settings), Kind.of(model)
+        dataset = dataset_of(record, home) if record.refit else data.open_any_dataset(ref, home)
         _require_agreement({f"the contents of {dataset.ref}": dataset.fingerprint[:12]}, exchange)
-        task = kind.task(
-            dataset,
-            model,
-            settings,
-            seed,
-            exchange,
-            first_row=record.first_row,
-            warm=record.warm_start is not None,
-        )
+        start = {"first_row": record.first_row, "warm": record.warm_start is not None}
+        with using_threads(order["threads"]):
+            task = kind.task(dataset, model, settings, seed, exchange, **start)
         _require_agreement({"the device": task.device.type}, exchange)
         if record.warm_start and not exchange.announce(run and run.checkpoint.exists()):
             _start_warm(task, record, home)

@@ -2,15 +2,17 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from pydantic import BaseModel
 
-from eyecatch import tracking
+from eyecatch import data, tracking
 from eyecatch.api.planning import Request, plan, same_training
 from eyecatch.api.submitting import Grid, Submission, combinations, submission
+from eyecatch.api.suiting import default_model
 from eyecatch.api.training import check_ranks
 from eyecatch.errors import EyecatchError
 from eyecatch.jobs import Job, JobOptions
@@ -79,7 +81,7 @@ def queue_resume(run: str, *, workspace: Folder = None, **options: Any) -> Job:
 
 def sweep(
     dataset: str,
-    models: str | Sequence[str] = "dicm",
+    models: str | Sequence[str] | None = None,
     *,
     grid: Grid | None = None,
     seeds: int | Sequence[int] = 1,
@@ -93,6 +95,7 @@ def sweep(
     A mistake in any of them queues none. All get their first seed before any gets its second.
     """
     home, fixed, grid = Workspace.locate(workspace), dict(settings or {}), grid or {}
+    models = _likely_model(dataset, home) if models is None else models
     models = list(dict.fromkeys([models] if isinstance(models, str) else models))
     seeds = range(seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     if not models or not seeds:
@@ -159,7 +162,7 @@ class _Training:
         defaults = {"preemptible": True, "grace": CHECKPOINT_SECONDS}
         options = JobOptions.parse(defaults | given, "the job's options")
         late = options.after and request.command != "resume"
-        record = _outline(request) if late else plan(request, home)
+        record = _outline(request, home) if late else plan(request, home)
         words = _words(request, record)
         words += [word for key, value in how.items() for word in (f"--{key}", str(value))]
         return cls(request, record, how.get("ranks", 1), words, options)
@@ -199,9 +202,16 @@ class _Training:
         return gpus
 
 
-def _outline(request: Request) -> RunRecord:
+def _likely_model(dataset: str, home: Workspace) -> str:
+    """A dataset that an earlier job has yet to add is taken for a shop's."""
+    with suppress(EyecatchError):
+        return default_model(data.open_any_dataset(dataset, home))
+    return "dicm"
+
+
+def _outline(request: Request, home: Workspace) -> RunRecord:
     """Check what can be while the dataset, or the run to start from, may be still to come."""
-    model = request.model or (None if request.run else "dicm")
+    model = request.model or (None if request.run else _likely_model(request.dataset, home))
     settings = parse_settings(model, request.settings).model_dump() if model else request.settings
     stem = f"{request.dataset.partition('@')[0]}-{short_name(model or 'warm')}"
     default = stem if request.command == "train" else f"{request.run}-refit"

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from eyecatch import tracking
 from eyecatch.api.planning import Request, plan
-from eyecatch.data import Dataset
+from eyecatch.data import AnyDataset
 from eyecatch.errors import EyecatchError
 from eyecatch.ranks import TIMEOUT, torchrun_ranks
 from eyecatch.ranks.launcher import Brief, launch, threads_for
@@ -41,7 +41,7 @@ class Result(BaseModel):
 
 
 def train(
-    dataset: str | Dataset,
+    dataset: str | AnyDataset,
     model: str | None = None,
     *,
     name: str | None = None,
@@ -53,14 +53,15 @@ def train(
     timeout: float = TIMEOUT,
     workspace: Folder = None,
 ) -> Result:
-    """Train a model, by default `dicm`, until validation stops improving, and test the best.
+    """Train a model until validation stops improving, and test its best weights.
 
+    By default, the model is the one that suits the dataset.
     `settings` overrides the model's defaults, as in `{"epochs": 3}`. The run is stored beside its
     dataset, under `name` or else as `DATASET-MODEL-1`. With `warm_start`, it takes that run's
     model, settings and weights, and trains on the rows that have been appended since.
     `ranks` starts that many processes, which all end if one is silent for `timeout` seconds.
     """
-    if isinstance(dataset, Dataset):
+    if isinstance(dataset, AnyDataset):
         workspace, dataset = workspace or dataset.workspace.root, dataset.ref
     request = Request(
         command="train",

@@ -25,12 +25,18 @@ METRICS = {
     "popular_ndcg": "most popular: nDCG",
     "popular_recall": "recall",
     "cold_recall": "cold recall",
+    "map": "MAP",
+    "mrr": "MRR",
+    "accuracy": "accuracy",
+    "top_k": "top {k}",
+    "balanced_accuracy": "balanced",
     "auc": "AUC",
     "gauc": "GAUC",
     "logloss": "log loss",
     "calibration": "calibration",
     "cold_auc": "cold AUC",
     "cold_rows": "cold rows",
+    "questions": "answered questions",
     "rows": "rows",
 }
 """Headings, in the order shown. The first that a model has is the one that it is judged by."""

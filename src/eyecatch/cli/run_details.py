@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from eyecatch.cli.confusions import print_confusion
 from eyecatch.cli.display import (
     command,
     figure,
@@ -36,6 +37,7 @@ def print_run_json(run: Run) -> None:
             "histograms": run.histograms.names(),
             "embeddings": run.embeddings.names(),
             "graph": run.graph(),
+            "confusion": run.confusion(),
         }
     )
 
@@ -50,6 +52,8 @@ def print_run(run: Run, workspace: Path | None) -> None:
     for paragraph in filter(None, [record.notes, *record.remarks]):
         print_text(f"\n{paragraph}")
     print_result(record.result)
+    if confusion := run.confusion():
+        print_confusion(confusion)
     _print_curves(run.curves)
     _print_insides(run)
     if (traffic := record.result.get("traffic")) and traffic["sent"]:

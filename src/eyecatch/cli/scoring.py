@@ -11,7 +11,11 @@ from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
 SHOWN_SLICES = 30
 
 FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="Rows with the columns of the run's click log.")
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="Rows like the dataset's. For a classifier, also a photo, a clip or a folder.",
+    ),
 ]
 
 app = typer.Typer()
@@ -52,7 +56,11 @@ def evaluate(
     ] = None,
     k: Annotated[
         int | None,
-        typer.Option("-k", metavar="K", help="Also measure each click's top K of all items."),
+        typer.Option(
+            "-k",
+            metavar="K",
+            help="Also measure each click's top K of all items, or a classifier's.",
+        ),
     ] = None,
     by: Annotated[
         str | None,
@@ -64,7 +72,9 @@ def evaluate(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Measure a run on labelled rows, overall and by slice."""
+    from eyecatch.cli.confusions import print_confusion
     from eyecatch.cli.display import percent, print_json, print_metrics, print_table
+    from eyecatch.scoring.standalone import LabelledEvaluation
 
     evaluation = eyecatch.evaluate(run, file, by=by, k=k, workspace=workspace)
     if as_json:
@@ -74,6 +84,8 @@ def evaluate(
     print_metrics(by or "", [(name, metrics.model_dump()) for name, metrics in shown])
     if len(slices) > SHOWN_SLICES:
         print(f"--json has the {len(slices) - SHOWN_SLICES:,} smaller slices too.")
+    if isinstance(evaluation, LabelledEvaluation):
+        return print_confusion(evaluation.confusion) if evaluation.confusion else None
     rows = []
     for name, now in evaluation.coverage.items():
         then = evaluation.training_coverage[name]

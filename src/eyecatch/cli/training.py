@@ -72,7 +72,8 @@ def demo(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None
 def train(
     dataset: DatasetArgument,
     model: Annotated[
-        str | None, typer.Option(metavar="M", help='See "eyecatch models". Default: dicm.')
+        str | None,
+        typer.Option(metavar="M", help='See "eyecatch models". Default: by the dataset.'),
     ] = None,
     name: NameOption = None,
     seed: Annotated[int, typer.Option(metavar="S", help="Decides all that is random.")] = 0,

@@ -31,6 +31,8 @@ MODELS = {
     "logistic": Entry("logistic", "Logistic"),
     "two-tower": Entry("two_tower", "TwoTower", "retriever"),
     "item-knn": Entry("item_knn", "ItemKnn", "neighbours"),
+    "siamese": Entry("siamese", "Siamese", "matcher"),
+    "classifier": Entry("classifier", "Classifier", "classifier"),
 }
 
 

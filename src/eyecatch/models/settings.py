@@ -1,10 +1,12 @@
 """The settings that several models share."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from eyecatch.settings import Settings
+
+CNN = "cnn"
 
 Pooling = Literal["sum", "max", "attentive", "multi-query"]
 
@@ -22,7 +24,7 @@ Modalities = Annotated[
 ]
 
 
-class TrainingSettings(Settings):
+class LoopSettings(Settings):
     """How the one loop trains a model."""
 
     epochs: int = Field(30, ge=1)
@@ -33,10 +35,6 @@ class TrainingSettings(Settings):
     """Rows a step, over all ranks."""
     lr: float = Field(2e-3, gt=0)
     """Adam's learning rate, for all but the id tables."""
-    table_lr: float = Field(0.5, gt=0)
-    """Row-wise Adagrad's learning rate, for the id tables."""
-    rare_rows: float = Field(10, ge=0)
-    """An id with this many training rows is hidden as unknown half the time; rarer ones more."""
     averaging: float = Field(0.99, ge=0, lt=1)
     """The decay of the weights' moving average, which is what gets validated and saved."""
     patience: int = Field(3, ge=1)
@@ -45,12 +43,48 @@ class TrainingSettings(Settings):
     """Steps between validations. By default a long epoch has up to eight, and tiny ones share."""
     checkpoint_seconds: float = Field(300, ge=0)
     """The longest time between checkpoints. There is also one at each validation."""
-    reset_tables: bool = False
-    """On a warm start, begin the id tables afresh and keep only the other weights."""
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     """Of training's products: `auto` is bf16 where the hardware has it. Scoring is always fp32."""
     device: str = "auto"
     """`auto`, `cpu`, `cuda` or `cuda:N`."""
+
+
+class TrainingSettings(LoopSettings):
+    """How it trains a model of events, which has id tables."""
+
+    table_lr: float = Field(0.5, gt=0)
+    """Row-wise Adagrad's learning rate, for the id tables."""
+    rare_rows: float = Field(10, ge=0)
+    """An id with this many training rows is hidden as unknown half the time; rarer ones more."""
+    reset_tables: bool = False
+    """On a warm start, begin the id tables afresh and keep only the other weights."""
+
+
+class EncodingSettings(LoopSettings):
+    """A model of labelled examples, whose encoder is pretrained or else a small CNN."""
+
+    CNN_DEFAULTS: ClassVar[dict[str, Any]] = {}
+    CNN_ONLY: ClassVar[tuple[str, ...]] = ()
+
+    encoder: str | None = Field(None, min_length=1)
+    """`cnn`, a Hugging Face id or a model's folder. By default, that of the spec's `[encoders]`."""
+
+    @property
+    def from_scratch(self) -> bool:
+        return self.encoder == CNN
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suit_defaults_to_a_cnn(cls, values: Any) -> Any:
+        from_scratch = isinstance(values, dict) and values.get("encoder") == CNN
+        return cls.CNN_DEFAULTS | values if from_scratch else values
+
+    @model_validator(mode="after")
+    def _refuse_idle_settings(self) -> Self:
+        for key in () if self.from_scratch or not self.encoder else self.CNN_ONLY:
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} would change nothing.\nSet encoder={CNN} as well.")
+        return self
 
 
 class DeepSettings(TrainingSettings):

@@ -1,7 +1,7 @@
 """Handing scored rows back, as a table or as a file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -39,25 +39,36 @@ def check_output(out: Path, source: object) -> None:
         raise EyecatchError(f"there is no folder {out.parent}.", "Create it, or write elsewhere.")
     given = source if isinstance(source, list | tuple) else [source]
     patterns = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
+    patterns = [each for each in patterns if not Path(each).is_dir()]
     if patterns and out.exists() and any(map(out.samefile, find_files(patterns, Path()))):
         raise EyecatchError(f"{out} is the file being scored.", "Write to another one.")
 
 
 def with_scores(rows: pa.RecordBatchReader, scores: Scores, column: str) -> pa.RecordBatchReader:
     """Add a last column to a stream of rows."""
-    if column in rows.schema.names:
-        raise EyecatchError(
-            f'the rows already have a column "{column}".',
-            "Name the new one differently, with --column.",
-        )
+    return with_columns(rows, [(column, pa.array(scores, pa.float64()))])
+
+
+def with_columns(
+    rows: pa.RecordBatchReader, columns: Sequence[tuple[str, pa.Array]]
+) -> pa.RecordBatchReader:
+    """Add several, each with its name."""
+    schema = rows.schema
+    for name, values in columns:
+        if name in schema.names:
+            raise EyecatchError(
+                f'the rows already have a column "{name}".',
+                "Rename it, or name the scores differently with --column.",
+            )
+        schema = schema.append(pa.field(name, values.type))
 
     def scored() -> Iterator[pa.RecordBatch]:
         start = 0
         for batch in rows:
-            yield batch.append_column(column, pa.array(scores[start : start + len(batch)]))
+            added = [values[start : start + len(batch)] for _, values in columns]
+            yield pa.record_batch([*batch.columns, *added], schema=schema)
             start += len(batch)
 
-    schema = rows.schema.append(pa.field(column, pa.float64()))
     return pa.RecordBatchReader.from_batches(schema, scored())
 
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.tracking.confusions import Confusion
 from eyecatch.tracking.curves import Curves
 from eyecatch.tracking.embeddings import Embeddings
 from eyecatch.tracking.graphs import Graph
@@ -21,7 +23,7 @@ from eyecatch.tracking.histograms import Histograms
 from eyecatch.tracking.series import Series
 from eyecatch.workspace import Workspace, folder_name, publish, read_record, write_record
 
-RECORD = "run.json"
+RECORD, CONFUSION = "run.json", "confusion.json"
 CLAIM, ATTENDANCE = "lock", "job.lock"
 LOCK_SECONDS = 1.0
 
@@ -109,6 +111,14 @@ class Run:
         path = self.folder / "graph.json"
         return Graph.model_validate(read_record(path)) if path.exists() else None
 
+    def confusion(self) -> Confusion | None:
+        """Return where a finished classifier went wrong on its test split."""
+        path = self.folder / CONFUSION
+        return Confusion.model_validate(read_record(path)) if path.exists() else None
+
+    def save_confusion(self, confusion: Confusion) -> None:
+        write_record(self.folder / CONFUSION, confusion.model_dump())
+
     def origin(self, origin: Origin) -> Path:
         """Return the folder of one origin's curves and histograms. Each has its own writer."""
         return self.folder / origin
@@ -128,9 +138,12 @@ class Run:
         return self.folder / "checkpoint.safetensors"
 
     def drop(self, saved: Path) -> None:
-        """Remove `weights` or `checkpoint`, with all its shards."""
+        """Remove `weights` or `checkpoint`, with all its shards and what else is named as it is."""
         for path in [saved, *self.shards(saved)]:
-            path.unlink(missing_ok=True)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
 
     def shards(self, saved: Path) -> list[Path]:
         return list(self.folder.glob(f"{saved.stem}.*"))

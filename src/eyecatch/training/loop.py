@@ -10,7 +10,7 @@ from torch import Tensor
 
 from eyecatch.errors import EyecatchError, Interrupted
 from eyecatch.interrupts import deferred_signals
-from eyecatch.models import TrainingSettings
+from eyecatch.models.settings import LoopSettings, TrainingSettings
 from eyecatch.progress import Bar, notify, progress_bar
 from eyecatch.tracking import Recorder, Run
 from eyecatch.training.checkpoints import load_checkpoint, save_checkpoint
@@ -24,7 +24,7 @@ PATIENT_STEPS = 100
 
 
 def fit(
-    task: Task[Any], settings: TrainingSettings, run: Run | None, threads: int | None
+    task: Task[Any], settings: LoopSettings, run: Run | None, threads: int | None
 ) -> dict[str, Any]:
     """Train a claimed run, from its checkpoint if it has one, and record how that ends.
 
@@ -50,7 +50,7 @@ class _Loop:
     """Every rank takes the same turns, since each turn follows from what they all know."""
 
     def __init__(
-        self, task: Task[Any], settings: TrainingSettings, recorder: Recorder, stop: Event
+        self, task: Task[Any], settings: LoopSettings, recorder: Recorder, stop: Event
     ) -> None:
         self.task, self.settings, self.recorder, self.stop = task, settings, recorder, stop
         self.run = run = recorder.run
@@ -204,7 +204,8 @@ class _Loop:
     def _require_finite(self, finite: bool, step: int) -> None:
         """The leader speaks for all, and its failure ends the others."""
         if not finite and self.run:
+            rates = "lr and table_lr" if isinstance(self.settings, TrainingSettings) else "lr"
             raise EyecatchError(
                 f'the run "{self.name}" failed at step {step}: its loss or weights are not finite.',
-                "Train again with a lower lr and table_lr. What the run had saved is intact.",
+                f"Train again with a lower {rates}. What the run had saved is intact.",
             )

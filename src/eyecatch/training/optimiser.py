@@ -1,13 +1,13 @@
 """Updates for the weights that every rank has a copy of."""
 
 import copy
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Generic, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from eyecatch.models.ranker import Ranker
 from eyecatch.scoring.shards import with_prefix
 
 AVERAGE_EVERY = 4
@@ -23,13 +23,30 @@ ADAM: dict[str, Any] = {
     "fused": True,
 }
 
+ModelT = TypeVar("ModelT", bound=nn.Module)
 
-class DenseOptimiser:
+
+class DenseOptimiser(Generic[ModelT]):
     """Adam, and a moving average of the weights, which scores better than any single step."""
 
-    def __init__(self, model: Ranker, lr: float, decay: float, *, trained: bool) -> None:
-        """`trained` says that the first weights are good ones, which must not be thrown off."""
-        self.model, self.lr, self.decay, self.trained = model, lr, decay, trained
+    def __init__(
+        self,
+        model: ModelT,
+        lr: float,
+        decay: float,
+        *,
+        trained: bool,
+        rates: Mapping[str, float] | None = None,
+    ) -> None:
+        """`trained` says that the first weights are good ones, which must not be thrown off.
+
+        `rates` names the model's children that learn at another rate than `lr`.
+        """
+        self.model, self.decay, self.trained = model, decay, trained
+        self._by_rate: dict[float, list[int]] = {}
+        for place, (name, _) in enumerate(model.named_parameters()):
+            rate = (rates or {}).get(name.partition(".")[0], lr)
+            self._by_rate.setdefault(rate, []).append(place)
         self.parameters: list[Tensor] = list(model.parameters())
         self.average = copy.deepcopy(model).requires_grad_(False).eval()
         self._averaged = list(self.average.parameters())
@@ -52,9 +69,12 @@ class DenseOptimiser:
     def step(self, step: int, gradients: list[Tensor]) -> None:
         """Apply the gradients of step number `step`, counted from 0."""
         # Until Adam has measured the gradients, it moves every weight by the full rate.
-        lr = self.lr * min((step + 1) / RISING_STEPS, 1) if self.trained else self.lr
-        # The class `Adam` would import the compiler, which takes most of a second.
-        adam(self.parameters, gradients, max_exp_avg_sqs=[], lr=lr, **self._moments, **ADAM)
+        rise = min((step + 1) / RISING_STEPS, 1) if self.trained else 1
+        lists = {"params": self.parameters, "grads": gradients, **self._moments}
+        for rate, places in self._by_rate.items():
+            chosen: dict[str, Any] = {key: [each[i] for i in places] for key, each in lists.items()}
+            # The class `Adam` would import the compiler, which takes most of a second.
+            adam(**chosen, max_exp_avg_sqs=[], lr=rate * rise, **ADAM)
         for kept, buffer in self._buffers:
             kept.copy_(buffer)
         # A new model's first weights are poor, so its average starts with a short memory.

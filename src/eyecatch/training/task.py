@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import torch
 from torch import Tensor
 
+from eyecatch.hardware import choose_device, choose_rank_device, has_fast_bf16
+from eyecatch.models.settings import LoopSettings
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.shards import Holdings
 from eyecatch.tracking import Recorder, Run
@@ -14,6 +17,17 @@ BatchT = TypeVar("BatchT", bound=Sized)
 Advance = Callable[[int], object]
 Measures = dict[str, float | int | None]
 """By name. Floats become curves, integers are counts, and `None` is undefined."""
+
+
+def choose_hardware(settings: LoopSettings, exchange: Exchange) -> tuple[torch.device, bool]:
+    """Return this rank's device, and whether all ranks train in bf16."""
+    if exchange.ranks > 1:
+        device = choose_rank_device(settings.device, exchange.local_rank)
+    else:
+        device = choose_device(settings.device)
+    # Machines may differ, but their gradients must be of one type.
+    (slow,) = exchange.anyone(not has_fast_bf16(device))
+    return device, settings.precision == "bf16" or (settings.precision == "auto" and not slow)
 
 
 class Task(Protocol[BatchT]):

@@ -1,0 +1,1 @@
+"""Text matching: a question and an answer pass through one shared encoder."""
