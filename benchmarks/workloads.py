@@ -63,7 +63,7 @@ def wide(name: str, items: int, rows: int, *, images: bool) -> Dataset:
     if name in (dataset.name for dataset in eyecatch.list_datasets(workspace=WORKSPACE)):
         return eyecatch.open_dataset(name, workspace=WORKSPACE)
     random, users = np.random.default_rng(0), items // 10
-    item, user = _log_uniform(random, items, rows, 1), _log_uniform(random, users, rows, 200)
+    item, user = log_uniform(random, items, rows, 1), log_uniform(random, users, rows, 200)
     traits = random.standard_normal((items, TASTES), np.float32)
     tastes = random.standard_normal((users, TASTES), np.float32)
     appeal = np.einsum("ij,ij->i", traits[item], tastes[user]) * 1.5 / math.sqrt(TASTES)
@@ -87,7 +87,7 @@ def wide(name: str, items: int, rows: int, *, images: bool) -> Dataset:
     return dataset
 
 
-def _log_uniform(random: np.random.Generator, count: int, size: int, head: int) -> np.ndarray:
+def log_uniform(random: np.random.Generator, count: int, size: int, head: int) -> np.ndarray:
     """Draw ids whose chances fall as 1 / (rank + head)."""
     ranks = head * (1 + count / head) ** random.random(size) - head
     return random.permutation(count)[ranks.astype(np.int64)]

@@ -37,6 +37,7 @@ def inputs_of(histories, candidates=(0, 1), dim=16):
         candidates=picked,
         rivals=picked,
         item_numeric=torch.empty(4, 0),
+        new=torch.zeros(4, dtype=torch.bool),
         history=Ragged.of(entries, torch.tensor([0, *map(len, histories)]).cumsum(0)),
     )
 

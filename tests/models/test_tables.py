@@ -26,7 +26,8 @@ def build(model, **settings):
     _, (none,) = deduplicate(np.empty(0, np.int64))
     history = Ragged.of(none, torch.zeros(6, dtype=torch.long))
     fields = torch.randn(5, 3, ranker.dim)
-    return ranker, Inputs(fields, torch.empty(5, 0), torch.empty(0), {}, none, history, none)
+    nothing = torch.empty(5, 0)
+    return ranker, Inputs(fields, nothing, nothing, {}, none, history, none, nothing, nothing)
 
 
 def test_deepfm_adds_weights_all_pairs_and_the_mlp():

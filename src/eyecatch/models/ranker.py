@@ -48,6 +48,8 @@ class Inputs(NamedTuple):
     """Picks the items that training sets against the clicked ones. `forward` ignores them."""
     item_numeric: Tensor
     """`[items, 2 * item numeric]`, as `numeric` is."""
+    new: Tensor
+    """`[items]`: true for those that training never saw."""
 
     def own_histories(self) -> Ragged:
         """Return a history for each row, also where they share one."""

@@ -72,6 +72,8 @@ class Lookup:
             history = np.pad(history, (0, bucket(len(history)) - len(history)))
         items, selections = deduplicate(batch.item.numpy(), history, rivals)
         of_items = self._item_rows(items) + self._item_starts
+        new = np.zeros(bucket(len(items)), np.bool_)
+        new[: len(items)] = of_items[:, 0] == self._item_starts[0]
         of_fields = self._field_rows(batch) + self._field_starts
         if hiding:
             # Counted by item and by row of the split, so that every rank hides the same.
@@ -94,6 +96,7 @@ class Lookup:
             history=Ragged.of(entries, batch.offsets.to(device)),
             rivals=others,
             item_numeric=self._item_numeric(items),
+            new=torch.from_numpy(new).to(device),
         )
 
     def of_items(self, items: Ids, server: Server) -> Inputs:

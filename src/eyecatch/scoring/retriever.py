@@ -37,7 +37,7 @@ class Retriever(Scorer):
     @cached_property
     @torch.no_grad()
     def item_vectors(self) -> Tensor:
-        """`[catalogue size, dim]`."""
+        """`[catalogue size, width]`."""
         everything = np.arange(self._catalogue_size)
         parts = []
         for start in range(0, len(everything), EMBEDDED_AT_ONCE):

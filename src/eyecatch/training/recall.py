@@ -55,6 +55,10 @@ class RecallTask(ServedTask):
         self._shares = counts / len(self._clicks)
         # An item that training never showed must not learn that nobody wants it.
         self._shown = np.flatnonzero(catalogue.rows != UNKNOWN)
+        # Were only rare ids hidden, a new item would pass for one that nobody wants.
+        first = self.lookup.layout.starts["item"]
+        of_items = self._chances[first : first + len(catalogue.counts)]
+        of_items += (1 - of_items) * self.settings.hidden_items
         self._trials: dict[str, Trial] = {}
 
     def batches(self, epoch: int, start: int) -> Iterator[Clicks]:

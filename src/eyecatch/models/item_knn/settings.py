@@ -14,7 +14,7 @@ class ItemKnnSettings(Settings):
 
     feedback: Literal["auto", "ratings", "clicks"] = "auto"
     """What it learns from. `auto` is `ratings` where the spec has `positive_from`."""
-    neighbours: int = Field(200, ge=0)
+    neighbours: int = Field(100, ge=0)
     """How many of its most similar items each item keeps. 0 keeps them all."""
     shrinkage: float = Field(10, ge=0)
     """Is added to each item's squared norm, so that items with few events resemble little."""
@@ -22,7 +22,7 @@ class ItemKnnSettings(Settings):
     """Ratings: whether the mean and each user's and item's bias are taken out first."""
     bias_shrinkage: float = Field(5, ge=0)
     """Ratings: how many average ratings each bias is estimated with, beside the real ones."""
-    damping: float = Field(0.05, ge=0)
+    damping: float = Field(0.4, ge=0)
     """Ratings: is added to the neighbours' total weight, so that weak ones say little."""
     average_over: Literal["rated", "all"] = "rated"
     """Ratings: the neighbours whose weights are summed. With `all`, an unrated one counts as 0."""

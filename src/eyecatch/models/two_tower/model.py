@@ -4,6 +4,7 @@ RecSys 2019.
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from eyecatch.models.layers import Ragged, Tower, mlp
 from eyecatch.models.preferences import choose_modalities
@@ -32,7 +33,8 @@ class TwoTower(Ranker):
         self.own_fields = [f for f in range(schema.fields) if f not in schema.item_fields]
         self.own_numeric = schema.numeric - schema.item_numeric
         self.register_buffer("half_lives", torch.tensor(HALF_LIVES), persistent=False)
-        self.mix = nn.Parameter(torch.full((len(HALF_LIVES), dim), 1 / len(HALF_LIVES)))
+        self.new_boost, content = settings.new_boost, len(self.towers) * settings.tower[-1]
+        self.mix = nn.Parameter(torch.full((len(HALF_LIVES), dim + content), 1 / len(HALF_LIVES)))
         width = (len(self.own_fields) + len(HALF_LIVES)) * dim + 2 * self.own_numeric + 1
         self.user = mlp([width, *settings.hidden, dim])
 
@@ -41,23 +43,31 @@ class TwoTower(Ranker):
         return (self.embed_users(inputs, items) * inputs.candidates.take(items)).sum(1)
 
     def embed_items(self, inputs: Inputs) -> Tensor:
-        """Return `[items, dim]`: the sum of each one's id, attributes and content."""
-        content = [self.as_id[name](each) for name, each in inputs.outputs.items()]
-        return sum(content, start=inputs.items + inputs.item_numeric @ self.numbers)
+        """Return `[items, width]`: id, attributes and content summed; the content; a boost.
+
+        In a part of its own, content can only be matched with content. That carries over to new
+        items, where the sum has learned the old ones by heart.
+        """
+        summed, boost = inputs.items + inputs.item_numeric @ self.numbers, torch.zeros_like(inputs.items[:, :1])
+        for name, outputs in inputs.outputs.items():
+            summed = summed + self.as_id[name](outputs)
+            favoured = inputs.new[:, None] & (outputs != 0).any(1, keepdim=True)
+            boost = boost.masked_fill(favoured, self.new_boost)
+        return torch.cat([summed, *inputs.outputs.values(), boost], dim=1)
 
     def embed_users(self, inputs: Inputs, items: Tensor) -> Tensor:
-        """Return `[rows, dim]`, from the user, the context, and the history's `items`."""
+        """Return `[rows, width]`, from the user, the context, and the history's `items`."""
         history, rows = inputs.history, len(inputs.fields)
-        pooled = self._pool(items, history).expand(rows, -1, -1)
+        pooled = self._pool(items[:, :-1].contiguous(), history).expand(rows, -1, -1)
         length = history.lengths.to(items.dtype).log1p()[:, None].expand(rows, 1) / 2
         numeric = inputs.numeric.unflatten(1, (2, -1))[..., : self.own_numeric]
-        features = [inputs.fields[:, self.own_fields], pooled, numeric]
+        features = [inputs.fields[:, self.own_fields], pooled[..., : self.dim], numeric]
         mixed = self.user(torch.cat([*(each.flatten(1) for each in features), length], dim=1))
-        users: Tensor = (pooled * self.mix).sum(1) + mixed
-        return users
+        users = (pooled * self.mix).sum(1) + pad(mixed, (0, pooled.shape[2] - self.dim))
+        return pad(users, (0, 1), value=1.0)
 
     def _pool(self, items: Tensor, history: Ragged) -> Tensor:
-        """Return `[histories, half-lives, dim]`. Sums are scaled to keep their size level."""
+        """Return `[histories, half-lives, width]`. Sums are scaled to keep their size level."""
         pools = []
         for weights in torch.exp2(-history.ages / self.half_lives[:, None]):
             squares = history.sum(items.new_ones(len(items), 1), weights.square())
