@@ -3,10 +3,12 @@
 import re
 import unicodedata
 import zlib
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from eyecatch.media.loading import Checkpoint, quietly
 from eyecatch.models.siamese.texts import Texts
@@ -82,7 +84,10 @@ class Transformer(TextEncoder):
         return [tokens or [START] for tokens in found]
 
     def encode(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        states: Tensor = self.network(input_ids=tokens, attention_mask=mask.long())[0]
+        # On a CPU, fused attention's backward pass takes about as long as all other products.
+        plain = tokens.is_cpu and torch.is_grad_enabled()
+        with sdpa_kernel(SDPBackend.MATH) if plain else nullcontext():
+            states: Tensor = self.network(input_ids=tokens, attention_mask=mask.long())[0]
         return states
 
 

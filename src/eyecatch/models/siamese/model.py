@@ -32,8 +32,10 @@ class Match(nn.Module):
         """Map two of `[pairs, length, width]`, whose padding is zeros, to logits `[pairs]`."""
         cosines = [torch.cosine_similarity(left.sum(1), right.sum(1))]
         if self.importance is not None:
-            left, right = normalize(left, dim=2), normalize(right, dim=2)
-            closest = (left @ right.mT).masked_fill(~right_mask[:, None], -1).amax(2)
+            # Dividing the products by the lengths is cheaper than dividing the vectors.
+            left, lengths = normalize(left, dim=2), right.norm(dim=2).clamp(min=1e-12)
+            products = left @ right.mT / lengths[:, None]
+            closest = products.masked_fill(~right_mask[:, None], -1).amax(2)
             weights = (left @ self.importance).masked_fill(~left_mask, -torch.inf).softmax(1)
             cosines.append((closest * weights).sum(1))
         return (torch.stack(cosines, 1) - MIDDLING_COSINE) @ self.scales + self.bias
