@@ -134,7 +134,7 @@ def revision_of(modality: Modality, name: str, store: MediaStore) -> str | None:
         problem = "is not a model's folder" if folder.exists() else "doesn't exist"
         raise EyecatchError(
             f"the {modality.name} encoder {folder} {problem}.",
-            "Give a folder written by save_pretrained, or ready vectors as .npz or .parquet.",
+            "Give a folder written by save_pretrained. Items may have .npz or .parquet vectors.",
         )
     return None
 

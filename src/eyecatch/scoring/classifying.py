@@ -16,7 +16,7 @@ from eyecatch.data.labelled import ClassesSpec
 from eyecatch.data.labelled.classes import describe_files
 from eyecatch.data.labelled.files import reading_files
 from eyecatch.data.labelled.listing import Listed, as_text, list_folder, modality_of, read_list
-from eyecatch.data.reading import Source, original_rows
+from eyecatch.data.reading import Source, files_of, original_rows
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.media import MODALITIES, encode_with, features
 from eyecatch.media.encoders import saved_encoder
@@ -41,7 +41,7 @@ def score_files(model: Classifier, raw: NDArray[np.float32]) -> Scores:
 
 
 class FileClassifier(StandaloneModel):
-    """Classifies files. `rows` is a file, a folder, a table of paths, or a list of those.
+    """Classifies files. `rows` is a file, a glob, a folder, a table of paths, or a list of those.
 
     A file that can't be read is reported. It has no prediction, and isn't measured.
     """
@@ -126,11 +126,11 @@ class FileClassifier(StandaloneModel):
                 files += [each._replace(name=as_text(each.path)) for each in found]
             elif labelled:
                 raise EyecatchError(
-                    f"{place} is one file, whose class isn't known.",
+                    f"nothing says which class {place} is of.",
                     "Give a folder of class folders, or a list of files and their classes.",
                 )
             else:
-                files.append(Listed(place, as_text(place)))
+                files += [Listed(each, as_text(each)) for each in files_of(place)]
         return files
 
     def _score_labelled(self, rows: Source | None, keep: str | None) -> tuple[list[Listed], Scores]:

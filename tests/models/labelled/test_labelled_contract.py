@@ -148,6 +148,7 @@ def test_predict_takes_a_file_a_folder_or_a_list(trained, files, tmp_path, capsy
     first, second = model.predict(tmp_path).to_pylist()
     assert (first, second["prediction"], second["score"]) == (one, None, None)
     assert "b.jpg (empty)" in capsys.readouterr().err
+    assert model.predict(tmp_path / "*.png").to_pylist() == [one]
     (tmp_path / "list.csv").write_text("id,path\n7,a.png\n")
     assert model.predict(tmp_path / "list.csv").to_pylist() == [one | {"id": "7", "path": "a.png"}]
     with pytest.raises(EyecatchError, match="no file can be read as a photo"):

@@ -8,8 +8,11 @@ from eyecatch.models.settings import EncodingSettings, Widths
 class ClassifierSettings(EncodingSettings):
     """Classifies photos or clips: a head on a frozen encoder, or a small CNN."""
 
+    CNN_DEFAULTS: ClassVar = {"epochs": 30}
     CNN_ONLY: ClassVar = ("size", "channels", "shift", "flip")
 
+    epochs: int = Field(100, ge=1)
+    """The most passes over the training split. With encoder=cnn, 30."""
     batch_size: int = Field(64, ge=1)
     """Files a step, over all ranks."""
     lr: float = Field(1e-3, gt=0)
