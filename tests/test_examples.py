@@ -40,6 +40,23 @@ def test_fashion_ranks_new_articles_and_predict_agrees(add_example, real_data):
     assert roc_auc_score(rows["bought"], scores) == pytest.approx(result.test.auc, abs=1e-6)
 
 
+def test_recall_models_beat_the_most_popular_films(add_example):
+    dataset = add_example("movielens")
+    for model, settings in (("two-tower", {}), ("item-knn", {"feedback": "clicks"})):
+        test = eyecatch.train(dataset, model, settings=settings).test
+        assert test.ndcg > 1.5 * test.popular_ndcg
+
+
+def test_neighbours_go_from_the_textbook_to_the_default(real_data, tmp_path):
+    example = shutil.copytree(EXAMPLES / "neighbours", tmp_path / "example")
+    (example / "data").symlink_to(real_data)
+    subprocess.run([sys.executable, example / "run.py"], check=True)
+    errors = [run.result["test"]["mse"] for run in eyecatch.list_runs()]
+    assert errors == sorted(errors, reverse=True)
+    assert 10 < errors[0] < 11
+    assert errors[-1] < 0.93**2
+
+
 def test_digits_runs_in_order_and_a_respelled_line_changes_nothing(tmp_path):
     example = shutil.copytree(EXAMPLES / "digits", tmp_path / "digits")
     script = example / "train.py"

@@ -11,10 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 import eyecatch
 from eyecatch import EyecatchError
+from eyecatch.api.kinds import Kind
 from eyecatch.models import MODELS, kind_of
-from eyecatch.training import ClickTask
 
 OWN = "mine:Pooled"
+NETWORKS = [name for name in MODELS if kind_of(name) in ("ranker", "retriever")]
 SETTINGS = {"max_steps": 60, "batch_size": 512, "validate_every": 20, "precision": "fp32"}
 VARIATIONS = """
 class Normed(Pooled):
@@ -44,9 +45,7 @@ def _own_model(tmp_path_factory):
         yield
 
 
-@pytest.fixture(
-    scope="module", params=[*(name for name in MODELS if kind_of(name) == "ranker"), OWN]
-)
+@pytest.fixture(scope="module", params=[*NETWORKS, OWN])
 def trained(request, registered_shop, _own_model):
     """A model's name, its result, and the model, loaded again."""
     result = eyecatch.train(registered_shop, request.param, settings=SETTINGS)
@@ -68,10 +67,21 @@ def test_it_learns_and_scores_from_its_files_as_training_measured(trained, test_
     assert model.score(test_rows[:1]) == pytest.approx(scores[:1], abs=1e-6)
 
 
+def test_it_recommends_the_best_unseen_items_as_it_scores_them(trained, shop_files):
+    model, clicks = trained[2], pd.read_csv(shop_files / "clicks.csv", dtype=str)
+    user, products = clicks["shopper"][0], model.dataset.featurizer.items.ids.texts.to_pylist()
+    found = model.recommend(user, k=5, context={"device": "phone"})
+    unseen = sorted(set(products) - set(clicks["product"][clicks["shopper"] == user]))
+    scores = model.score(pd.DataFrame({"shopper": user, "product": unseen, "device": "phone"}))
+    assert [item.score for item in found.items] == pytest.approx(np.sort(scores)[:-6:-1], abs=1e-5)
+    for item in found.items:
+        assert scores[unseen.index(item.id)] == pytest.approx(item.score, abs=1e-5)
+
+
 def test_unknown_ids_all_get_the_unknown_row(trained, test_rows):
     rows = pd.concat([test_rows[:1]] * 3).assign(shopper=["a", "b", None], product=["x", "y", "z"])
     scores = trained[2].score(rows)
-    assert 0 < scores[0] < 1
+    assert np.isfinite(scores).all()
     assert scores == pytest.approx([scores[0]] * 3, abs=1e-6)
 
 
@@ -79,14 +89,14 @@ def test_broken_off_and_resumed_on_two_ranks_it_ends_the_same(
     trained, shop, test_rows, monkeypatch
 ):
     name, result, model = trained
-    learn = ClickTask.learn
+    learn = (task_class := Kind.of(name).task).learn
 
     def fail_late(task, batch, step):
         if step == 45:
             raise MemoryError
         return learn(task, batch, step)
 
-    monkeypatch.setattr(ClickTask, "learn", fail_late)
+    monkeypatch.setattr(task_class, "learn", fail_late)
     with pytest.raises(MemoryError):
         eyecatch.train(shop, name, name="broken", settings=SETTINGS)
     assert eyecatch.resume("broken", ranks=2).best_step == result.best_step

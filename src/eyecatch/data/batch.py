@@ -31,6 +31,10 @@ class Batch:
     """`[entries]`: the items of all rows' histories, one after another, each oldest first."""
     offsets: Tensor
     """`[rows + 1]`: row `r` owns `history[offsets[r]:offsets[r + 1]]`."""
+    members: Tensor
+    """`[members]`: table rows of all that the multi-valued columns hold, column by column."""
+    member_offsets: Tensor
+    """`[columns * rows + 1]`: part those into cells, as `offsets` does."""
 
     def __len__(self) -> int:
         return len(self.label)

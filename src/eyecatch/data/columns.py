@@ -1,14 +1,17 @@
 """Feature columns, with what was fitted for each on the training split."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.data.members import Members
 from eyecatch.data.storage import open_array
-from eyecatch.data.vocabulary import MISSING, Vocabulary
+from eyecatch.data.vocabulary import MISSING, UNKNOWN, Vocabulary
 from eyecatch.workspace import read_record, write_record
 
 LIMIT = 8.0
@@ -21,16 +24,38 @@ class CategoricalColumn:
 
     name: str
     folder: Path
+    separator: str | None = None
+    """Where a cell holds several values. A "value" below is then a whole set of them."""
+    more: tuple[str, ...] = ()
+    """Such sets that only some new rows have."""
 
     @cached_property
     def values(self) -> Vocabulary:
         """Those of every split. One whose index lies beyond the table counts as unknown."""
-        return Vocabulary(self.folder / "values.arrow", first=MISSING + 1)
+        return Vocabulary(self.folder / "values.arrow", first=MISSING + 1, more=self.more)
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
         """`[table rows]`: the training rows that have each."""
         return open_array(self.folder / "counts.npy")
+
+    @cached_property
+    def members(self) -> Members:
+        """What each set holds, for a multi-valued column."""
+        return Members.of(self.values.texts, self.separator or "", self.counts)
+
+    @property
+    def table_counts(self) -> NDArray[np.int64]:
+        """The training rows of each row of a model's table."""
+        return self.members.counts if self.separator else self.counts
+
+    @property
+    def unknown(self) -> NDArray[np.bool_]:
+        """For each index, whether a model knows nothing of it."""
+        rows = np.arange(len(self.values))
+        if self.separator:
+            rows = np.maximum.reduceat(self.members.rows, self.members.offsets[:-1])
+        return np.asarray((rows == UNKNOWN) | (rows >= len(self.table_counts)))
 
 
 @dataclass(frozen=True)
@@ -71,24 +96,47 @@ class Columns:
 
     @classmethod
     def create(
-        cls, folder: Path, categorical: list[str], numeric: list[NumericColumn]
+        cls,
+        folder: Path,
+        categorical: list[str],
+        numeric: list[NumericColumn],
+        separators: dict[str, str],
     ) -> "Columns":
         """Store the names and the scaling, and make a folder for each categorical column."""
         folder.mkdir(parents=True, exist_ok=True)
         record = {"categorical": categorical, "numeric": [asdict(column) for column in numeric]}
-        write_record(folder / "columns.json", record)
+        write_record(
+            folder / "columns.json", record | ({"separators": separators} if separators else {})
+        )
         columns = cls.open(folder)
         for column in columns.categorical:
             column.folder.mkdir(exist_ok=True)
         return columns
 
     @classmethod
-    def open(cls, folder: Path) -> "Columns":
+    def open(cls, folder: Path, more: Mapping[str, tuple[str, ...]] | None = None) -> "Columns":
         record = read_record(folder / "columns.json")
+        separators, more = record.get("separators", {}), more or {}
         return cls(
             [
-                CategoricalColumn(name, folder / f"column-{place}")
+                CategoricalColumn(
+                    name, folder / f"column-{place}", separators.get(name), more.get(name, ())
+                )
                 for place, name in enumerate(record["categorical"])
             ],
             [NumericColumn(**column) for column in record["numeric"]],
         )
+
+
+def unpack(
+    columns: Sequence[CategoricalColumn], indices: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.int64]]:
+    """Take `[rows, columns]` apart into the single-valued columns, and the others' members.
+
+    The members come column by column, with the offsets that part them into cells.
+    """
+    cells = [c.members.of_sets(indices[:, i]) for i, c in enumerate(columns) if c.separator]
+    if not cells:
+        return indices, np.zeros(0, np.int64), np.zeros(1, np.int64)
+    members, lengths = map(np.concatenate, zip(*cells, strict=True))
+    return indices[:, [not c.separator for c in columns]], members, np.r_[0, lengths.cumsum()]

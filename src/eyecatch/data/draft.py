@@ -157,7 +157,11 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
         lines.append(f"{role} = {_quote(roles[role].name)}" if role in roles else unset)
         if role == "label" and positive_from is not None:
             lines.append(_noted(f"positive_from = {positive_from}", "the lowest positive label"))
-    lines.append(_array("categorical", [c for c in features if not _is_quantity(c)]))
+    several = [c for c in features if 2 * sum("|" in value for value in c.values) > len(c.values)]
+    lines.append(
+        _array("categorical", [c for c in features if not _is_quantity(c) and c not in several])
+    )
+    lines += [_array("multi_valued", several)] if several else []
     lines.append(_array("numeric", [c for c in features if _is_quantity(c)]))
     lines += [f"# Left out: {_quote(column.name)} {why}." for column, why in left_out.items()]
     return "\n".join(lines) + "\n" + FOOTER

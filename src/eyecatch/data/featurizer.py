@@ -1,6 +1,7 @@
 """All that turns ids and cells into a model's inputs. It needs none of the stored events."""
 
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -77,6 +78,8 @@ class Featurizer:
     """0 when the events have no histories."""
     negative_rate: float
     """The share of non-clicks that the log kept."""
+    more_sets: Mapping[str, tuple[str, ...]] | None = None
+    """By multi-valued column of the events: the sets that only some new rows have."""
 
     @classmethod
     def create(
@@ -121,12 +124,22 @@ class Featurizer:
 
     @cached_property
     def event_columns(self) -> Columns:
-        return Columns.open(self.folder / "events")
+        return Columns.open(self.folder / "events", self.more_sets)
+
+    @cached_property
+    def categorical(self) -> list[CategoricalColumn]:
+        """The event's columns, then the user's, then the item's, the multi-valued ones too."""
+        return [column for table in self._tables for column in table.categorical]
 
     @property
-    def categorical(self) -> list[CategoricalColumn]:
-        """The columns of `Batch.categorical`: the event's, then the user's, then the item's."""
-        return [column for table in self._tables for column in table.categorical]
+    def single_valued(self) -> list[CategoricalColumn]:
+        """The columns of `Batch.categorical`."""
+        return [column for column in self.categorical if not column.separator]
+
+    @property
+    def multi_valued(self) -> list[CategoricalColumn]:
+        """The columns of `Batch.members`."""
+        return [column for column in self.categorical if column.separator]
 
     @property
     def numeric(self) -> list[NumericColumn]:
@@ -139,7 +152,8 @@ class Featurizer:
 
     @cached_property
     def _event_table_sizes(self) -> NDArray[np.int32]:
-        return np.array([len(column.counts) for column in self.event_columns.categorical], np.int32)
+        columns = self.event_columns.categorical
+        return np.array([len(c.values if c.separator else c.counts) for c in columns], np.int32)
 
     def features(self, rows: Rows) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Return the rows' `categorical` and `numeric`, with their users' and items' joined on."""

@@ -36,10 +36,19 @@ class FeatureTable(Layout):
     """Columns whose values each get a trained vector."""
     numeric: list[Name] = Field(default_factory=list)
     """Columns of numbers."""
+    multi_valued: list[Name] = Field(default_factory=list)
+    """Columns that hold any number of categories, such as `Action|Comedy`."""
+    value_separator: Name = "|"
+    """What separates those."""
+
+    @property
+    def categories(self) -> list[str]:
+        """The columns that are stored as one index a row. That of several values is their set's."""
+        return self.categorical + self.multi_valued
 
     @property
     def features(self) -> list[str]:
-        return self.categorical + self.numeric
+        return self.categories + self.numeric
 
     @model_validator(mode="after")
     def _refuse_repeats(self) -> Self:

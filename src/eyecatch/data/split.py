@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from eyecatch.data.columns import Columns
+from eyecatch.data.columns import Columns, unpack
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.shuffle import batch_positions
@@ -107,6 +107,7 @@ class Split:
         from eyecatch.data.batch import Batch
 
         categorical, numeric = self.featurizer.features(rows)
+        categorical, members, member_offsets = unpack(self.featurizer.categorical, categorical)
         missing = np.isnan(numeric)
         np.putmask(numeric, missing, 0)
         history, offsets = self.histories.gather(owners["history_start"], owners["history_length"])
@@ -120,6 +121,8 @@ class Split:
             missing=torch.from_numpy(missing),
             history=torch.from_numpy(history),
             offsets=torch.from_numpy(offsets),
+            members=torch.from_numpy(members),
+            member_offsets=torch.from_numpy(member_offsets),
         )
 
 

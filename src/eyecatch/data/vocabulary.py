@@ -23,10 +23,13 @@ class Vocabulary:
 
     path: Path
     first: int
+    more: tuple[str, ...] = ()
+    """Texts that follow the stored ones."""
 
     @cached_property
     def texts(self) -> pa.ChunkedArray:
-        return open_table(self.path)["text"]
+        stored = open_table(self.path)["text"]
+        return pa.chunked_array([*stored.chunks, self.more], stored.type) if self.more else stored
 
     def __len__(self) -> int:
         """The number of indices, with the reserved ones."""

@@ -1,13 +1,13 @@
 """The events' own features, for a user who is yet to be shown anything."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from eyecatch.data import Dataset
-from eyecatch.data.storage import Rows
+from eyecatch.data import Dataset, Split
 from eyecatch.errors import EyecatchError, suggest
 
 Typical = dict[str, str | float | None]
@@ -24,7 +24,7 @@ def typical_context(dataset: Dataset) -> Typical:
 
 def context_row(
     dataset: Dataset, given: Mapping[str, object], scratch: Path
-) -> tuple[Rows, Typical]:
+) -> tuple[Split, Typical]:
     """Return one row of no user or item, and the typical values that filled its gaps."""
     typical = typical_context(dataset)
     for name in given.keys() - typical.keys():
@@ -34,8 +34,8 @@ def context_row(
         )
     assumed = {name: value for name, value in typical.items() if name not in given}
     if not typical:
-        return np.zeros(1, dataset.train.rows.dtype), assumed
+        return replace(dataset.train, rows=np.zeros(1, dataset.train.rows.dtype)), assumed
     ids = {catalogue.name: "-" for catalogue in dataset.featurizer.catalogues}
     table = pa.Table.from_pylist([{**assumed, **given, **ids}])
     with dataset.read(table, labelled=False, scratch=scratch) as new:
-        return np.array(new.split.rows), assumed
+        return replace(new.split, rows=np.array(new.split.rows)), assumed

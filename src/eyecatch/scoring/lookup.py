@@ -1,6 +1,7 @@
 """From a batch of ids to a model's inputs: deduplicate, ask the server, and pass on vectors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
-from eyecatch.ams import Server, TableLayout, bucket, deduplicate
-from eyecatch.data import Featurizer, Split
+from eyecatch.ams import Selection, Server, TableLayout, bucket, deduplicate
+from eyecatch.data import CategoricalColumn, Featurizer, Split
 from eyecatch.data.batch import Batch
+from eyecatch.data.columns import unpack
 from eyecatch.data.histories import NO_HISTORIES
 from eyecatch.data.split import row_type
-from eyecatch.hashing import random_uniform
-from eyecatch.models.layers import Ragged
+from eyecatch.hashing import random_bits, random_uniform
+from eyecatch.models.layers import Ragged, sum_pooling
 from eyecatch.models.ranker import Inputs, Ranker
 
 Ids = NDArray[np.int64]
@@ -27,7 +29,10 @@ def table_counts(featurizer: Featurizer) -> dict[str, Ids]:
     return {
         "item": items.counts if items else np.zeros(1, np.int64),
         **({"user": users.counts} if users else {}),
-        **{f"column.{column.name}": column.counts for column in featurizer.categorical},
+        **{
+            f"column.{column.name}": column.table_counts
+            for column in featurizer.single_valued + featurizer.multi_valued
+        },
     }
 
 
@@ -41,6 +46,33 @@ class Hiding:
 
     def apply(self, ids: Ids, unknown: Ids, counters: Ids) -> Ids:
         return np.where(random_uniform(self.key, counters) < self.chances[ids], unknown, ids)
+
+
+class _Sets(NamedTuple):
+    """The cells of multi-valued columns, each of which becomes its members' pooled vectors."""
+
+    ids: Ids
+    offsets: Ids
+    shape: tuple[int, int]
+    """Columns and rows."""
+
+    @classmethod
+    def of(
+        cls, members: Ids, offsets: Ids, owners: Ids, starts: Ids, hiding: Hiding | None
+    ) -> "_Sets":
+        """`owners` numbers the rows alike on every rank, and `starts` places the tables."""
+        lengths, shape = np.diff(offsets), (len(starts), len(owners))
+        unknown = starts.repeat(len(owners)).repeat(lengths)
+        ids = members + unknown
+        if hiding:
+            cells = random_bits(0, (owners * len(starts) + np.arange(len(starts))[:, None]).ravel())
+            ids = hiding.apply(ids, unknown, cells.view(np.int64).repeat(lengths) + members)
+        return cls(ids, offsets, shape)
+
+    def pool(self, vectors: Tensor, picks: Selection) -> Tensor:
+        """Return `[rows, columns, dim]`."""
+        cells = Ragged.of(picks, torch.from_numpy(self.offsets).to(vectors.device))
+        return sum_pooling(vectors, cells).view(*self.shape, vectors.shape[1]).transpose(0, 1)
 
 
 class Lookup:
@@ -58,11 +90,17 @@ class Lookup:
         sizes = {name: len(counts) for name, counts in table_counts(featurizer).items()}
         self.layout = TableLayout(sizes, model.dim, rank, ranks)
         starts, items = self.layout.starts, featurizer.items
-        of_items = (
-            [f"column.{column.name}" for column in items.categorical_columns] if items else []
-        )
-        self._item_starts = np.array([starts[name] for name in ["item", *of_items]])
-        self._field_starts = np.array([starts[name] for name in starts if name != "item"], np.int64)
+        self._item_columns = items.categorical_columns if items else []
+
+        def starts_of(first: list[str], columns: list[CategoricalColumn], several: bool) -> Ids:
+            names = [f"column.{c.name}" for c in columns if bool(c.separator) == several]
+            return np.array([starts[name] for name in first + names], np.int64)
+
+        user = ["user"] if featurizer.users else []
+        self._item_starts = starts_of(["item"], self._item_columns, several=False)
+        self._field_starts = starts_of(user, featurizer.categorical, several=False)
+        self._item_set_starts = starts_of([], self._item_columns, several=True)
+        self._field_set_starts = starts_of([], featurizer.categorical, several=True)
 
     def __call__(
         self, batch: Batch, server: Server, hiding: Hiding | None = None, rivals: Ids = NO_IDS
@@ -71,7 +109,8 @@ class Lookup:
         if not batch.shares_history:
             history = np.pad(history, (0, bucket(len(history)) - len(history)))
         items, selections = deduplicate(batch.item.numpy(), history, rivals)
-        of_items = self._item_rows(items) + self._item_starts
+        item_rows, item_members, item_offsets = self._item_rows(items)
+        of_items = item_rows + self._item_starts
         new = np.zeros(bucket(len(items)), np.bool_)
         new[: len(items)] = of_items[:, 0] == self._item_starts[0]
         of_fields = self._field_rows(batch) + self._field_starts
@@ -81,16 +120,33 @@ class Lookup:
             of_items = hiding.apply(of_items, self._item_starts, 2 * _cells(items, of_items))
             cells = _cells(batch.position.numpy(), of_fields)
             of_fields = hiding.apply(of_fields, self._field_starts, 2 * cells + 1)
-        ids, (for_items, for_fields) = deduplicate(of_items.ravel(), of_fields.ravel())
+        sets = []
+        if len(self._field_set_starts):
+            members, offsets = batch.members.numpy(), batch.member_offsets.numpy()
+            sets = [
+                _Sets.of(item_members, item_offsets, items * 2, self._item_set_starts, hiding),
+                _Sets.of(
+                    members, offsets, batch.position.numpy() * 2 + 1, self._field_set_starts, hiding
+                ),
+            ]
+        ids, (for_items, for_fields, *for_sets) = deduplicate(
+            of_items.ravel(), of_fields.ravel(), *(each.ids for each in sets)
+        )
         vectors, outputs = server.fetch(ids, items)
         device, dim = self.device, self.layout.width
         candidates, entries, others = (
             each.among(bucket(len(items))).to(device) for each in selections
         )
+        parts = [
+            for_items.to(device).take(vectors).view(*of_items.shape, dim),
+            for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
+        ]
+        for place, (each, picks) in enumerate(zip(sets, for_sets, strict=True)):
+            parts[place] = torch.cat([parts[place], each.pool(vectors, picks.to(device))], dim=1)
         return Inputs(
-            fields=for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
+            fields=parts[1],
             numeric=torch.cat([batch.numeric, batch.missing], dim=1).to(device),
-            items=_padded(for_items.to(device).take(vectors).view(*of_items.shape, dim).sum(1)),
+            items=_padded(parts[0].sum(1)),
             outputs={name: _padded(each) for name, each in outputs.items()},
             candidates=candidates,
             history=Ragged.of(entries, batch.offsets.to(device)),
@@ -112,10 +168,12 @@ class Lookup:
         values = torch.from_numpy(catalogue.numeric[items])
         return _padded(torch.cat([values.nan_to_num(), values.isnan()], dim=1)).to(self.device)
 
-    def _item_rows(self, items: Ids) -> NDArray[np.integer]:
+    def _item_rows(self, items: Ids) -> tuple[NDArray[np.integer], Ids, Ids]:
+        """Return the rows of their ids and categories, and their sets' members and offsets."""
         if not (catalogue := self.featurizer.items):
-            return items[:, None]
-        return np.column_stack([catalogue.rows[items], catalogue.categorical[items]])
+            return items[:, None], NO_IDS, np.zeros(1, np.int64)
+        single, members, offsets = unpack(self._item_columns, catalogue.categorical[items])
+        return np.column_stack([catalogue.rows[items], single]), members, offsets
 
     def _field_rows(self, batch: Batch) -> NDArray[np.integer]:
         users, categorical = self.featurizer.users, batch.categorical.numpy()

@@ -43,14 +43,14 @@ class Queries:
         return cls(replace(split, rows=rows), past, starts, seen, usable[1])
 
     @classmethod
-    def now(cls, dataset: Dataset, past: Interactions, context: Rows, users: Ids) -> "Queries":
+    def now(cls, dataset: Dataset, past: Interactions, context: Split, users: Ids) -> "Queries":
         """Ask for some users after all their events, each with the one row `context`."""
-        rows, train = context.repeat(len(users)), dataset.train
+        rows = context.rows.repeat(len(users))
         rows["user"], rows["time"] = users, LATEST
-        rows["history_start"], rows["history_length"] = train.histories.cut(
-            rows["user"], rows["time"], train.featurizer.history_length
+        rows["history_start"], rows["history_length"] = context.histories.cut(
+            rows["user"], rows["time"], context.featurizer.history_length
         )
-        return cls.of(dataset, past, train, rows)
+        return cls.of(dataset, past, context, rows)
 
     def __len__(self) -> int:
         return len(self.split)

@@ -120,11 +120,11 @@ def _fit_attributes(
     splits = pa.array((counts == 0)[first:].astype(np.int8), mask=~in_events[first:])
     db.register("ids", catalogue.ids.table().append_column("split", splits))
     described = f"(SELECT s.*, i.index, i.split FROM {role}_table s JOIN ids i ON i.text = s.id)"
-    met = f"(FROM {described} WHERE split IS NOT NULL)"
     before = earlier.columns if earlier else None
-    fit_columns(db, side, met, "id", catalogue.folder, before, partial(spec.feature_name, role))
+    name_of = partial(spec.feature_name, role)
+    fit_columns(db, side, described, "id", catalogue.folder, before, name_of)
 
-    categorical = np.full((catalogue.size, len(side.categorical)), MISSING, np.int32)
+    categorical = np.full((catalogue.size, len(side.categories)), MISSING, np.int32)
     numeric = np.full((catalogue.size, len(side.numeric)), np.nan, np.float32)
     if side.features:
         encoding = Encoding(db)
@@ -135,7 +135,7 @@ def _fit_attributes(
             fill_features(rows, batch, catalogue.columns)
             indices = batch["index"].to_numpy()
             categorical[indices], numeric[indices] = rows["categorical"], rows["numeric"]
-    for values in categorical.T:
+    for values in categorical.T[: len(side.categorical)]:
         untrained = np.bincount(values, counts)[values] == 0
         values[untrained & (values != MISSING)] = UNKNOWN
     np.save(catalogue.folder / "categorical.npy", categorical)

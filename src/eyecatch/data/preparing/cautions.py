@@ -16,6 +16,7 @@ from eyecatch.media import MODALITIES
 LOW_MATCH = 0.8
 SUSPICIOUS_AUC = 0.9
 MOSTLY = 0.9
+SAMPLED_VALUES = 1000
 NOTABLE_SHORTFALL = 0.01
 
 
@@ -107,6 +108,13 @@ def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Ite
             yield (
                 f'"{name}" alone predicts the label with AUC {auc:.3f}. '
                 "Check that it is known before the click."
+            )
+    for column in featurizer.single_valued:
+        texts = column.values.texts[:SAMPLED_VALUES].to_pylist()
+        if sum("|" in text for text in texts) > len(texts) / 2:
+            yield (
+                f'"{column.name}" seems to hold several values a cell, but each combination counts '
+                "as one. To count them apart, list it under multi_valued."
             )
     idle = [column.name for column in featurizer.categorical if (column.counts > 0).sum() < 2]
     idle += [column.name for column in featurizer.numeric if not column.spread]

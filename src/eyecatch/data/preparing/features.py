@@ -20,6 +20,10 @@ def feature_columns(table: FeatureTable) -> list[Column]:
     """List a table's features, under the aliases `c0`, `c1`... and `n0`, `n1`..."""
     return [
         *(Column(f"c{i}", name, Role.CATEGORY) for i, name in enumerate(table.categorical)),
+        *(
+            Column(f"c{i}", name, Role.CATEGORIES, separator=table.value_separator)
+            for i, name in enumerate(table.multi_valued, len(table.categorical))
+        ),
         *(Column(f"n{i}", name, Role.NUMBER) for i, name in enumerate(table.numeric)),
     ]
 
@@ -52,13 +56,16 @@ def fit_columns(
 ) -> None:
     """Fit vocabularies and scaling on the SQL table `rows`, which has a `split`, and store them.
 
-    Those of `earlier` stay as they are, but for new values.
+    Those of `earlier` stay as they are, but for new values. A row with no split is in no event.
     """
     numeric = earlier.numeric if earlier else _fit_numbers(db, table, rows, key, name_of)
-    columns = Columns.create(folder, [name_of(name) for name in table.categorical], numeric)
+    separators = {name_of(name): table.value_separator for name in table.multi_valued}
+    columns = Columns.create(folder, [*map(name_of, table.categories)], numeric, separators)
     for i, column in enumerate(columns.categorical):
         before = earlier.categorical[i].values if earlier else None
-        write_vocabulary(db, column.values, f"SELECT c{i}, split FROM {rows}", before)
+        # A set that no event has may yet be made of values that training saw.
+        met = "true" if column.separator else "t.split IS NOT NULL"
+        write_vocabulary(db, column.values, f"SELECT c{i}, split FROM {rows} t WHERE {met}", before)
 
 
 def _fit_numbers(

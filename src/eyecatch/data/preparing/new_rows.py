@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pyarrow.compute import if_else
 
 from eyecatch.data.dataset import Dataset
+from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.events import event_columns
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
 from eyecatch.data.preparing.queries import Database, stream
@@ -77,6 +78,7 @@ def read_new_rows(
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
+        featurizer = _with_new_sets(db, featurizer)
         encode_events(db, events, featurizer, dataset.folder, labelled=labelled)
         sampler = None
         if labelled and not events.label:
@@ -93,6 +95,18 @@ def read_new_rows(
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
         kept = None if kept is None else kept.combine_chunks()
         yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None)
+
+
+def _with_new_sets(db: Database, featurizer: Featurizer) -> Featurizer:
+    """Number the new combinations in multi-valued columns, whose members may well be known."""
+    more = {}
+    for i, column in enumerate(featurizer.event_columns.categorical):
+        if column.separator:
+            db.register("sets", column.values.table())
+            new = f"SELECT DISTINCT c{i} FROM loaded ANTI JOIN sets ON sets.text = c{i}"
+            if texts := tuple(text for (text,) in db.sql(new).fetchall() if text):
+                more[column.name] = texts
+    return replace(featurizer, more_sets=more) if more else featurizer
 
 
 def side_cells(

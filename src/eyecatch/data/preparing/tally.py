@@ -97,8 +97,7 @@ class Tally:
             found[catalogue.name] = counts[catalogue.rows == UNKNOWN].sum() - blank, blank
             missing_numbers += [counts[np.isnan(values)].sum() for values in catalogue.numeric.T]
         for categorical, counts in zip(featurizer.categorical, self.categorical(), strict=True):
-            untrained = counts[len(categorical.counts) :].sum()
-            found[categorical.name] = counts[UNKNOWN] + untrained, counts[MISSING]
+            found[categorical.name] = counts[categorical.unknown].sum(), counts[MISSING]
         for numeric, missing in zip(featurizer.numeric, missing_numbers, strict=True):
             found[numeric.name] = 0, missing
         for name, features in raw_features.items():

@@ -27,6 +27,8 @@ class Role(Enum):
     """VARCHAR: the exact text, trimmed."""
     CATEGORY = "category"
     """VARCHAR: trimmed text, with n/a as NULL."""
+    CATEGORIES = "categories"
+    """VARCHAR: the distinct ones, trimmed, sorted and joined by the column's separator."""
     NUMBER = "number"
     """DOUBLE: finite, or NULL."""
     TIME = "time"
@@ -52,6 +54,8 @@ class Column:
     role: Role
     required: bool = True
     blank: bool = True
+    separator: str = ""
+    """Of the values in a cell, for `Role.CATEGORIES`."""
 
 
 class Cell(NamedTuple):

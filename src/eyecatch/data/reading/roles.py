@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
-from eyecatch.data.reading.cells import FRACTION_TYPES, MISSING, Cells, Role
+from eyecatch.data.reading.cells import FRACTION_TYPES, MISSING, PADDING, Cells, Role
 from eyecatch.data.reading.database import literal, literals, matches
 from eyecatch.data.reading.numbers import number
 from eyecatch.data.reading.times import refuse_unread_times, time
 from eyecatch.errors import EyecatchError
 
-NESTED_TYPES = {"list", "array", "struct", "map", "union"}
+LIST_TYPES = {"list", "array"}
+NESTED_TYPES = LIST_TYPES | {"struct", "map", "union"}
 EXACT_BITS = {"float": 24, "double": 53}
 LABELS = {
     **dict.fromkeys(("1", "+1", "true", "t", "yes", "y"), 1),
@@ -59,6 +60,18 @@ def _category(cells: Cells) -> str:
         WHEN suffix({text}, '.0') THEN if({whole}, {text}[:-3], {text}) ELSE {text} END"""
 
 
+def _categories(cells: Cells) -> str:
+    separator = literal(cells.column.separator)
+    if cells.type in LIST_TYPES:
+        text = f"array_to_string({cells.raw}, {separator})"
+    else:
+        text = _category(cells)
+    trimmed = f"regexp_replace(part, '^{PADDING}+|{PADDING}+$', '', 'g')"
+    parts = f"list_transform(string_split({text}, {separator}), lambda part: {trimmed})"
+    filled = f"list_filter({parts}, lambda part: part NOT IN {literals(('', *MISSING))})"
+    return f"nullif(array_to_string(list_sort(list_distinct({filled})), {separator}), '')"
+
+
 def _look_up(cells: Cells, codes: Mapping[str, int], problem: str, fix: str) -> dict[str, int]:
     """Map each spelling that the column holds to its code."""
     word = rf"regexp_replace(lower({cells.trimmed}), '(\d)[.,]0+$', '\1')"
@@ -95,6 +108,7 @@ def _split(cells: Cells) -> str:
 CONVERSIONS: dict[Role, tuple[str, Callable[[Cells], str]]] = {
     Role.ID: ("VARCHAR", _id),
     Role.CATEGORY: ("VARCHAR", _category),
+    Role.CATEGORIES: ("VARCHAR", _categories),
     Role.NUMBER: ("DOUBLE", number),
     Role.TIME: ("BIGINT", time),
     Role.LABEL: ("TINYINT", _label),
@@ -109,10 +123,11 @@ def sql_type(role: Role) -> str:
 
 def convert(cells: Cells) -> str:
     """Check the cells against their role, and return the SQL for their values."""
-    if cells.type in NESTED_TYPES:
+    listed = cells.type in LIST_TYPES and cells.column.role is Role.CATEGORIES
+    if cells.type in NESTED_TYPES and not listed:
         raise EyecatchError(
             f'{cells.part.name}: column "{cells.column.name}" holds a {cells.type} in each row.',
-            "Give it one value a row, or leave it out of the spec.",
+            "Give it one value a row, list it under multi_valued, or leave it out of the spec.",
         )
     return CONVERSIONS[cells.column.role][1](cells)
 

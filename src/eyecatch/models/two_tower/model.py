@@ -48,7 +48,10 @@ class TwoTower(Ranker):
         In a part of its own, content can only be matched with content. That carries over to new
         items, where the sum has learned the old ones by heart.
         """
-        summed, boost = inputs.items + inputs.item_numeric @ self.numbers, torch.zeros_like(inputs.items[:, :1])
+        summed, boost = (
+            inputs.items + inputs.item_numeric @ self.numbers,
+            torch.zeros_like(inputs.items[:, :1]),
+        )
         for name, outputs in inputs.outputs.items():
             summed = summed + self.as_id[name](outputs)
             favoured = inputs.new[:, None] & (outputs != 0).any(1, keepdim=True)
