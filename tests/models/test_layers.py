@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from eyecatch.ams import deduplicate
-from eyecatch.models.layers import AttentivePooling, PreferenceExtractor, Ragged
+from eyecatch.models.layers import AttentivePooling, PreferenceExtractor, Ragged, mlp
 
 ITEMS, DIM, ID_DIM, LONGEST = 9, 4, 3, 6
 histories = st.lists(st.lists(st.integers(0, ITEMS - 1), max_size=LONGEST), min_size=1, max_size=5)
@@ -108,3 +108,13 @@ def test_attention_in_bf16_stays_close_to_fp32():
     torch.testing.assert_close(rounded, exact, atol=0.03, rtol=0.03)
     gradients = (torch.autograd.grad(output.sum(), keys) for output in (rounded, exact))
     torch.testing.assert_close(*gradients, atol=0.05, rtol=0.05)
+
+
+def test_an_mlp_is_plain_layers_around_a_sharpened_silu():
+    torch.manual_seed(0)
+    layers, values = mlp([5, 7, 6, 2], sharpness=8), torch.randn(4, 5)
+    expected = values
+    for layer in layers[::2]:
+        output = expected @ layer.weight.T + layer.bias
+        expected = output * torch.sigmoid(8 * output)
+    torch.testing.assert_close(layers(values), output)

@@ -157,7 +157,7 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
         lines.append(f"{role} = {_quote(roles[role].name)}" if role in roles else unset)
         if role == "label" and positive_from is not None:
             lines.append(_noted(f"positive_from = {positive_from}", "the lowest positive label"))
-    several = [c for c in features if 2 * sum("|" in value for value in c.values) > len(c.values)]
+    several = [c for c in features if _holds_several(c)]
     lines.append(
         _array("categorical", [c for c in features if not _is_quantity(c) and c not in several])
     )
@@ -248,10 +248,14 @@ def _positive_from(label: Sample) -> int | None:
     return math.ceil(0.75 * label.numbers.max()) if is_rating else 1
 
 
+def _holds_several(column: Sample) -> bool:
+    return sum("|" in value for value in column.values) > len(column.values) / 10
+
+
 def _reason_to_omit(column: Sample, clicks: np.ndarray | None, whole: bool) -> str | None:
     values, rows = column.values, len(column.cells)
-    many = len(values) >= ENOUGH_ROWS
-    joined = sum("|" in value or "^" in value for value in values)
+    many = len(values) >= ENOUGH_ROWS and not _holds_several(column)
+    joined = sum("^" in value for value in values)
     if column.nested or joined > len(values) / 10:
         return "holds lists"
     if not values or (len(set(column.cells)) == 1 and whole and rows >= ENOUGH_ROWS):

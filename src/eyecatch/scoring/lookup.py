@@ -1,7 +1,7 @@
 """From a batch of ids to a model's inputs: deduplicate, ask the server, and pass on vectors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ from eyecatch.data.batch import Batch
 from eyecatch.data.columns import unpack
 from eyecatch.data.histories import NO_HISTORIES
 from eyecatch.data.split import row_type
+from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.hashing import random_bits, random_uniform
 from eyecatch.models.layers import Ragged, sum_pooling
 from eyecatch.models.ranker import Inputs, Ranker
@@ -75,6 +76,19 @@ class _Sets(NamedTuple):
         return sum_pooling(vectors, cells).view(*self.shape, vectors.shape[1]).transpose(0, 1)
 
 
+class _Items(NamedTuple):
+    """What a batch says of its distinct items, before any vector is fetched."""
+
+    items: Ids
+    ids: Ids
+    """`[items, columns]`: the rows of their ids and categories in the tables' matrix."""
+    members: Ids
+    offsets: Ids
+    """With `members`, their multi-valued columns."""
+    inputs: dict[str, Any]
+    """Those of the model's that need no vectors."""
+
+
 class Lookup:
     """Builds a model's inputs, in the same way for training, evaluation and prediction."""
 
@@ -101,42 +115,32 @@ class Lookup:
         self._field_starts = starts_of(user, featurizer.categorical, several=False)
         self._item_set_starts = starts_of([], self._item_columns, several=True)
         self._field_set_starts = starts_of([], featurizer.categorical, several=True)
+        self._plain: dict[int, _Items] = {}
 
     def __call__(
         self, batch: Batch, server: Server, hiding: Hiding | None = None, rivals: Ids = NO_IDS
     ) -> Inputs:
-        history = batch.history.numpy()
-        if not batch.shares_history:
-            history = np.pad(history, (0, bucket(len(history)) - len(history)))
-        items, selections = deduplicate(batch.item.numpy(), history, rivals)
-        item_rows, item_members, item_offsets = self._item_rows(items)
-        of_items = item_rows + self._item_starts
-        new = np.zeros(bucket(len(items)), np.bool_)
-        new[: len(items)] = of_items[:, 0] == self._item_starts[0]
-        of_fields = self._field_rows(batch) + self._field_starts
+        found = self._plain.get(len(batch)) or self._find_items(batch, rivals)
+        items, positions = found.items, batch.position.numpy()
+        of_items, of_fields = found.ids, self._field_rows(batch) + self._field_starts
         if hiding:
             # Counted by item and by row of the split, so that every rank hides the same.
             # Even counters are the items', and odd ones the rows'.
             of_items = hiding.apply(of_items, self._item_starts, 2 * _cells(items, of_items))
-            cells = _cells(batch.position.numpy(), of_fields)
+            cells = _cells(positions, of_fields)
             of_fields = hiding.apply(of_fields, self._field_starts, 2 * cells + 1)
         sets = []
         if len(self._field_set_starts):
             members, offsets = batch.members.numpy(), batch.member_offsets.numpy()
             sets = [
-                _Sets.of(item_members, item_offsets, items * 2, self._item_set_starts, hiding),
-                _Sets.of(
-                    members, offsets, batch.position.numpy() * 2 + 1, self._field_set_starts, hiding
-                ),
+                _Sets.of(found.members, found.offsets, 2 * items, self._item_set_starts, hiding),
+                _Sets.of(members, offsets, 2 * positions + 1, self._field_set_starts, hiding),
             ]
         ids, (for_items, for_fields, *for_sets) = deduplicate(
             of_items.ravel(), of_fields.ravel(), *(each.ids for each in sets)
         )
         vectors, outputs = server.fetch(ids, items)
         device, dim = self.device, self.layout.width
-        candidates, entries, others = (
-            each.among(bucket(len(items))).to(device) for each in selections
-        )
         parts = [
             for_items.to(device).take(vectors).view(*of_items.shape, dim),
             for_fields.to(device).take(vectors).view(*of_fields.shape, dim),
@@ -148,11 +152,7 @@ class Lookup:
             numeric=torch.cat([batch.numeric, batch.missing], dim=1).to(device),
             items=_padded(parts[0].sum(1)),
             outputs={name: _padded(each) for name, each in outputs.items()},
-            candidates=candidates,
-            history=Ragged.of(entries, batch.offsets.to(device)),
-            rivals=others,
-            item_numeric=self._item_numeric(items),
-            new=torch.from_numpy(new).to(device),
+            **found.inputs,
         )
 
     def of_items(self, items: Ids, server: Server) -> Inputs:
@@ -161,19 +161,34 @@ class Lookup:
         rows["item"] = items
         return self(Split("items", rows, self.featurizer, NO_HISTORIES).whole(), server)
 
-    def _item_numeric(self, items: Ids) -> Tensor:
-        catalogue = self.featurizer.items
-        if not catalogue or not catalogue.numeric.size:
-            return torch.empty(bucket(len(items)), 0, device=self.device)
-        values = torch.from_numpy(catalogue.numeric[items])
-        return _padded(torch.cat([values.nan_to_num(), values.isnan()], dim=1)).to(self.device)
-
-    def _item_rows(self, items: Ids) -> tuple[NDArray[np.integer], Ids, Ids]:
-        """Return the rows of their ids and categories, and their sets' members and offsets."""
-        if not (catalogue := self.featurizer.items):
-            return items[:, None], NO_IDS, np.zeros(1, np.int64)
-        single, members, offsets = unpack(self._item_columns, catalogue.categorical[items])
-        return np.column_stack([catalogue.rows[items], single]), members, offsets
+    def _find_items(self, batch: Batch, rivals: Ids) -> _Items:
+        history, device = batch.history.numpy(), self.device
+        if not batch.shares_history:
+            history = np.pad(history, (0, bucket(len(history)) - len(history)))
+        items, selections = deduplicate(batch.item.numpy(), history, rivals)
+        candidates, entries, others = (
+            each.among(bucket(len(items))).to(device) for each in selections
+        )
+        rows, members, offsets = items[:, None], NO_IDS, NO_IDS
+        numbers = torch.empty(len(items), 0)
+        if catalogue := self.featurizer.items:
+            single, members, offsets = unpack(self._item_columns, catalogue.categorical[items])
+            rows = np.column_stack([catalogue.rows[items], single])
+            numbers = torch.from_numpy(catalogue.numeric[items])
+        inputs = {
+            "candidates": candidates,
+            "history": Ragged.of(entries, batch.offsets.to(device)),
+            "rivals": others,
+            "item_numeric": _padded(torch.cat([numbers.nan_to_num(), numbers.isnan()], 1)).to(
+                device
+            ),
+            "new": _padded(torch.from_numpy(rows[:, :1] == UNKNOWN)).view(-1).to(device),
+        }
+        found = _Items(items, rows + self._item_starts, members, offsets, inputs)
+        if not catalogue and torch.is_grad_enabled():
+            # In a plain table, this follows from the number of rows alone.
+            self._plain[len(batch)] = found
+        return found
 
     def _field_rows(self, batch: Batch) -> NDArray[np.integer]:
         users, categorical = self.featurizer.users, batch.categorical.numpy()

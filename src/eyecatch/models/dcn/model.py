@@ -1,5 +1,7 @@
 """Wang et al., "DCN V2: Improved Deep & Cross Network", WWW 2021, in its parallel form."""
 
+from itertools import pairwise, starmap
+
 import torch
 from torch import Tensor, addcmul, nn
 
@@ -17,7 +19,9 @@ class Dcn(FieldRanker):
         width, rank = self.width, settings.cross_rank
         # Two thin matrices are only worth it where they are smaller than the square one.
         widths = [width, rank, width] if 2 * rank < width else [width, width]
-        self.crosses = nn.ModuleList(mlp(widths, nn.Identity) for _ in range(settings.crosses))
+        self.crosses = nn.ModuleList(
+            nn.Sequential(*starmap(nn.Linear, pairwise(widths))) for _ in range(settings.crosses)
+        )
         self.crossed = nn.Linear(width, 1, bias=False)
         self.top = mlp([width, *settings.hidden, 1])
 
