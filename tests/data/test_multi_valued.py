@@ -41,9 +41,7 @@ def test_taken_as_one_category_the_column_gets_a_warning_and_a_draft_knows(
 ):
     dataset = add_log(table, label="good", categorical=["tags"])
     assert any("multi_valued" in warning for warning in dataset.summary.warnings)
-    pd.concat([table[:50]] * 20).rename(columns={"good": "label"}).to_csv(
-        path := tmp_path / "t.csv"
-    )
+    table.rename(columns={"good": "label"}).to_csv(path := tmp_path / "t.csv")
     assert 'multi_valued = ["tags"]' in eyecatch.draft_spec(path)
 
 
