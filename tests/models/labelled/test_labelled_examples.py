@@ -11,6 +11,11 @@ import eyecatch
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
+@pytest.fixture(autouse=True)
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("EYECATCH_WORKSPACE", str(tmp_path / "workspace"))
+
+
 @pytest.fixture
 def example(request, real_data, tmp_path):
     ignored = shutil.ignore_patterns("data")

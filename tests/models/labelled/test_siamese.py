@@ -51,5 +51,5 @@ def test_a_questions_loss_is_on_average_that_of_all_its_rows(answered):
     log_losses = (
         softplus(logits * (1 - 2 * labels)).sum() * train["question"].nunique() / len(train)
     )
-    expected = log_losses + cross_entropy(logits, labels)
+    expected = log_losses + cross_entropy(logits, labels / labels.sum().clamp(min=1))
     assert np.mean(losses) == pytest.approx(expected.item(), rel=1e-5 if answered else 0.1)
