@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from eyecatch.errors import EyecatchError, Interrupted, RankFailure
 
 if TYPE_CHECKING:
+    from eyecatch.api.bundles import add_items, export
     from eyecatch.api.comparing import compare_runs
     from eyecatch.api.datasets import (
         add_dataset,
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
         wait_jobs,
     )
     from eyecatch.api.pruning import prune
-    from eyecatch.api.recommending import recommend
+    from eyecatch.api.recommending import explain, importance, recommend, recommend_all, similar
     from eyecatch.api.recording import start_run
     from eyecatch.api.runs import list_runs, open_run, remove_run
     from eyecatch.api.scoring import evaluate, load_model, predict
@@ -48,15 +49,19 @@ __all__ = [
     "Interrupted",
     "RankFailure",
     "add_dataset",
+    "add_items",
     "append_dataset",
     "cancel_job",
     "cancel_jobs",
     "compare_runs",
     "draft_spec",
     "evaluate",
+    "explain",
+    "export",
     "export_run",
     "find_worker",
     "import_run",
+    "importance",
     "job_logs",
     "list_datasets",
     "list_jobs",
@@ -71,6 +76,7 @@ __all__ = [
     "queue_resume",
     "queue_train",
     "recommend",
+    "recommend_all",
     "refit",
     "remove_dataset",
     "remove_jobs",
@@ -80,6 +86,7 @@ __all__ = [
     "run_worker",
     "set_priority",
     "share_dataset",
+    "similar",
     "start_run",
     "stream_logs",
     "submit_grid",
@@ -92,7 +99,7 @@ __all__ = [
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        # Lightest first: only the last two load torch.
+        # Lightest first: only the last three load torch.
         modules = (
             "recording",
             "runs",
@@ -105,6 +112,7 @@ if not TYPE_CHECKING:
             "training",
             "sweeps",
             "scoring",
+            "bundles",
             "recommending",
         )
         for module in modules if name in __all__ else ():

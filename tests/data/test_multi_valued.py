@@ -71,3 +71,19 @@ def test_items_values_rank_new_items_on_two_ranks_and_after_an_append(name, add_
     grown = eyecatch.append_dataset("log", log[5000:])
     assert vocabulary(grown)[: len(vocabulary(dataset))] == vocabulary(dataset)
     assert eyecatch.train(grown, warm_start=one.run).test.auc > 0.65
+
+
+@pytest.mark.parametrize("label", [True, False])
+def test_one_value_that_gives_the_label_away_is_refused(label, table, add_log):
+    table["good"] = np.random.default_rng(1).random(len(table)) < 0.5
+    table["tags"] += np.where(table["good"] == label, "|outcome", "")
+    with pytest.raises(eyecatch.EyecatchError, match="alone predicts"):
+        add_log(table, label="good", multi_valued=["tags"])
+
+
+def test_a_row_is_in_the_slice_of_each_of_its_values(table, add_log):
+    run = eyecatch.train(add_log(table, label="good", multi_valued=["tags"]), "logistic").run
+    counts = table["tags"][-300:].str.split("|").explode().value_counts().to_dict()
+    for rows in (None, table[-300:]):
+        slices = eyecatch.evaluate(run, rows, by="tags").slices
+        assert {tag: metrics.rows for tag, metrics in slices.items()} == counts

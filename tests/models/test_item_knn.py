@@ -98,6 +98,36 @@ def test_held_out_ratings_of_given_splits_change_no_score_until_a_refit(ratings,
     assert not np.allclose(*(scores(eyecatch.refit(run).run) for run in runs), atol=0.1)
 
 
+def test_a_user_whose_events_are_all_held_out_still_gets_their_own_list(ratings, add_log):
+    ratings["part"] = np.where(ratings["user"] < 2, "test", "train")
+    model = eyecatch.load_model(train(add_log(ratings, split="part", **RATED), "item-knn").run)
+    for user in (0, 1):
+        best = model.recommend(user, k=3).items
+        assert [int(item.id) % 2 for item in best] == [user] * 3
+        rows = pd.DataFrame({"user": user, "item": [item.id for item in best]})
+        assert model.score(rows) == pytest.approx([item.score for item in best], abs=1e-5)
+
+
+@pytest.mark.parametrize("length", [0, 50])
+def test_rows_of_one_request_are_not_in_each_others_profiles(length, ratings, add_log):
+    ratings = ratings.sort_values("user").assign(time=range(1200), page=ratings["user"])
+    dataset = add_log(ratings, time="time", request="page", history_length=length, **RATED)
+    assert train(dataset, "item-knn").test.rmse > 1.9
+
+
+def test_ratings_beyond_the_scale_keep_their_order():
+    similar = csr_matrix((3, 3), dtype=np.float32)
+    model = ItemKnn(ItemKnnSettings(), similar, np.float32([5.3, 5.2, 5.6]), np.float32([1, 5]))
+    [scores] = model.score_all(similar[:1])
+    assert 4.999 < scores[1] < scores[0] < scores[2] <= 5
+
+
+def test_lists_of_different_lengths_are_not_ranked(shop):
+    runs = [train(shop, "item-knn", settings={"k": k}).run for k in (5, 5, 50)]
+    assert eyecatch.compare_runs(runs[:2]).ranked_by == "valid/ndcg"
+    assert eyecatch.compare_runs(runs).ranked_by is None
+
+
 def test_the_last_of_a_pairs_ratings_counts(ratings, add_log):
     ratings["part"] = np.where(ratings["time"] < 1000, "train", "test")
     regretted = ratings[:300].assign(stars=3, time=lambda rows: rows["time"] - 1000)
@@ -117,7 +147,7 @@ def test_clicks_find_a_users_kind_and_a_stranger_gets_the_popular(ratings, add_l
     # A sampled negative was never shown, so it is still on offer.
     assert {item.id for item in model.recommend(3, k=len(odd)).items} == odd
     stranger, counts = model.recommend("nobody", k=1), liked["item"][: round(0.8 * len(liked))]
-    assert not stranger.known
+    assert stranger.unknown.user
     assert int(stranger.items[0].id) in counts.mode().tolist()
 
 

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from eyecatch.ams import deduplicate
-from eyecatch.models.layers import AttentivePooling, PreferenceExtractor, Ragged, mlp
+from eyecatch.models.layers import AttentivePooling, PreferenceExtractor, Ragged, Shared, mlp
 
 ITEMS, DIM, ID_DIM, LONGEST = 9, 4, 3, 6
 histories = st.lists(st.lists(st.integers(0, ITEMS - 1), max_size=LONGEST), min_size=1, max_size=5)
@@ -92,7 +92,7 @@ def test_a_shared_history_acts_as_a_copy_for_each_row(history, spare):
     queries, keys = leaves((3, DIM), (ITEMS, DIM))
     layer = AttentivePooling(DIM, [8]).double()
     assert_same_with_gradients(
-        layer(queries, keys, ragged([history]).shared_by(3)),
+        layer(queries, keys, Shared.one(ragged([history]).items)),
         layer(queries, keys, ragged([history] * 3, spare)),
         [queries, keys],
     )
@@ -118,3 +118,15 @@ def test_an_mlp_is_plain_layers_around_a_sharpened_silu():
         output = expected @ layer.weight.T + layer.bias
         expected = output * torch.sigmoid(8 * output)
     torch.testing.assert_close(layers(values), output)
+
+
+@pytest.mark.parametrize(("rows", "length"), [(3, 0), (3, 4), (130, 37)])
+@torch.no_grad()
+def test_a_shared_history_is_pooled_as_its_copies_are(rows, length):
+    torch.manual_seed(0)
+    attention, queries, keys = AttentivePooling(8, [12, 6]), torch.randn(rows, 8), torch.randn(9, 8)
+    _, (_, entries) = deduplicate(np.arange(9), np.random.default_rng(0).integers(9, size=length))
+    shared = Shared.one(entries)
+    expected = attention(queries, keys, shared.copied(rows))
+    torch.testing.assert_close(attention(queries, keys, shared), expected)
+    torch.testing.assert_close(shared.max(keys), shared.copied(1).max(keys))

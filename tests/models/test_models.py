@@ -8,7 +8,7 @@ import torch
 from eyecatch import EyecatchError, train
 from eyecatch.ams import deduplicate
 from eyecatch.models import MODELS, kind_of, model_class, parse_settings
-from eyecatch.models.layers import Ragged
+from eyecatch.models.layers import Ragged, Shared
 from eyecatch.models.ranker import Inputs, Schema
 
 IDS = {"user": "shopper", "item": "product", "time": "time", "label": "clicked"}
@@ -45,7 +45,8 @@ def inputs_of(histories, candidates=(0, 1), dim=16):
 @every_network
 def test_one_history_serves_many_candidates(model):
     ranker = build(model)
-    shared, own = (inputs_of([[2, 3]] * count, dim=ranker.dim) for count in (1, 2))
+    one, own = (inputs_of([[2, 3]] * count, dim=ranker.dim) for count in (1, 2))
+    shared = one._replace(history=Shared.one(one.history.items))
     torch.testing.assert_close(ranker(shared), ranker(own))
 
 

@@ -25,6 +25,8 @@ class Selection(NamedTuple):
 
     def take(self, values: Tensor) -> Tensor:
         """Map `[rows, dim]` to `[picks, dim]`."""
+        if not values.requires_grad:
+            return values.index_select(0, self.picks)
         taken: Tensor = _Take.apply(values, self)
         return taken
 

@@ -19,6 +19,7 @@ LOWER_IS_BETTER = re.compile(
     r"loss|err|msl?e|mae|mape|nll|ppl|perplexity|entropy|cost|(?<![a-z])(wer|cer|fid|l1|l2)(?![a-z])",
     re.IGNORECASE,
 )
+TOP_K = re.compile("ndcg|recall")
 BROKEN = ("failed", "cancelled", "died")
 JUDGES = ("rmse", "ndcg", "map", "accuracy", "auc")
 PREFERRED = ("auc", "accuracy", "acc", "loss", "logloss")
@@ -99,6 +100,13 @@ def compare_runs(
         places = {r.dataset: f"{r.name} is on {r.dataset or 'none'}" for r in records.values()}
         by = None
         remarks.append(f"Not ranked, as they are on other rows: {', '.join(places.values())}.")
+    elif (
+        by
+        and TOP_K.search(by)
+        and len({r.settings.get("k") for r in records.values() if r.model}) > 1
+    ):
+        by = None
+        remarks.append("Not ranked, as their lists are of different lengths k.")
     elif not by:
         remarks.append("Not ranked, as none has a validation metric. --by names another.")
     if any(record.refit for record in records.values()):

@@ -36,9 +36,9 @@ def start_run(
     home = Workspace.locate(workspace)
     given: dict[str, Any] = {"seed": seed, "group": group}
     if dataset:
-        from eyecatch.data import open_dataset  # Slow to import, and most scripts name none.
+        from eyecatch.data import open_any_dataset  # Slow to import, and most scripts name none.
 
-        given["dataset"] = open_dataset(dataset, home).ref
+        given["dataset"] = open_any_dataset(dataset, home).ref
     chosen = plain_settings(settings or {})
     given = {key: value for key, value in given.items() if value is not None}
     run = _find_or_create(name, home, resume)

@@ -99,9 +99,9 @@ def combinations(grid: Grid, times: int = 1) -> list[dict[str, Any]]:
 
 
 def pin_dataset(name: str, home: Workspace) -> str:
-    from eyecatch.data import open_dataset  # Slow to import, and most jobs name none.
+    from eyecatch.data import open_any_dataset  # Slow to import, and most jobs name none.
 
-    return open_dataset(name, home).ref
+    return open_any_dataset(name, home).ref
 
 
 @dataclass

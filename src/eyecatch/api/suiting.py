@@ -16,6 +16,8 @@ def default_model(dataset: AnyDataset) -> str:
     """Choose the model that uses all that a dataset has."""
     if not isinstance(dataset, Dataset):
         return "siamese" if dataset.spec.pairs else "classifier"
+    if not dataset.summary.rows["valid"]:
+        return "item-knn"
     if dataset.raw_features:
         return "dicm"
     return "din" if dataset.spec.events.has_histories else "dcn"

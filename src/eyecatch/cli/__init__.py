@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import typer
 
-from eyecatch.cli import datasets, jobs, recommending, runs, scoring, sweeps, training
+from eyecatch.cli import datasets, jobs, recommending, runs, scoring, serving, sweeps, training
 from eyecatch.cli.crowding import yield_if_crowded
 from eyecatch.cli.options import WorkspaceOption
 from eyecatch.errors import EyecatchError
@@ -25,6 +25,7 @@ app.add_typer(training.app)
 app.add_typer(sweeps.app)
 app.add_typer(scoring.app)
 app.add_typer(recommending.app)
+app.add_typer(serving.app)
 app.add_typer(datasets.app, name="data")
 app.add_typer(runs.app, name="runs")
 app.add_typer(jobs.app, name="jobs")

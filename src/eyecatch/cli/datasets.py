@@ -38,17 +38,17 @@ def add(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Prepare and store the files that a spec describes."""
+    from eyecatch.api.suiting import default_model
     from eyecatch.cli.display import command, print_text
     from eyecatch.cli.summary import print_dataset
-    from eyecatch.data import Dataset
 
     dataset = eyecatch.add_dataset(spec, workspace=workspace)
     print_dataset(dataset, as_json)
     if not as_json:
-        model = []
-        if isinstance(dataset, Dataset):
-            model = ["--model", "dicm" if dataset.raw_features else "din"]
-        print_text(f"\nNext: {command('train', dataset.name, *model, workspace=workspace)}")
+        again = command(
+            "train", dataset.name, "--model", default_model(dataset), workspace=workspace
+        )
+        print_text(f"\nNext: {again}")
 
 
 @app.command()

@@ -25,6 +25,11 @@ TimeoutOption = Annotated[
     float, Option(metavar="SECONDS", help="End all ranks when one is silent for this long.")
 ]
 RunArgument = Annotated[str, Argument(metavar="RUN", help="A run's name.")]
+ModelArgument = Annotated[str, Argument(metavar="RUN", help="A run's name, or a bundle's folder.")]
+RecallOption = Annotated[
+    str | None,
+    Option(metavar="RUN", help="A model that proposes candidates, for this one to order."),
+]
 DatasetArgument = Annotated[
     str, Argument(metavar="DATASET", help="A dataset's name, or a version of it such as shop@3.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import eyecatch
-from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
+from eyecatch.cli.options import JsonOption, ModelArgument, WorkspaceOption
 
 SHOWN_SLICES = 30
 
@@ -23,7 +23,7 @@ app = typer.Typer()
 
 @app.command()
 def predict(
-    run: RunArgument,
+    run: ModelArgument,
     file: FileArgument,
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT", help="A .csv, .tsv or .parquet file.")
@@ -49,7 +49,7 @@ def predict(
 
 @app.command()
 def evaluate(
-    run: RunArgument,
+    run: ModelArgument,
     file: Annotated[
         Path | None,
         typer.Argument(metavar="[FILE]", help="Labelled rows. Default: the test split."),

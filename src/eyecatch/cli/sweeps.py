@@ -23,7 +23,7 @@ app = typer.Typer()
 def sweep(
     dataset: DatasetArgument,
     models: Annotated[
-        list[str] | None, Option("--model", metavar="M", help="Can be repeated. Default: dicm.")
+        list[str] | None, Option("--model", metavar="M", help="Can be repeated. Default: as train.")
     ] = None,
     grid: GridOption = None,
     seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Seeds 0 to N - 1.")] = 1,
@@ -42,7 +42,7 @@ def sweep(
     """Queue a grid of models, settings and seeds as a group, of at most 1,000 runs."""
     queued = eyecatch.sweep(
         dataset,
-        [model.strip() for each in models or ["dicm"] for model in each.split(",")],
+        [model.strip() for each in models or [] for model in each.split(",")] or None,
         grid=parse_grid(grid),
         seeds=seeds,
         settings=parse_changes(changes),

@@ -1,6 +1,6 @@
 """What the loader yields."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import torch
 from torch import Tensor
@@ -35,17 +35,15 @@ class Batch:
     """`[members]`: table rows of all that the multi-valued columns hold, column by column."""
     member_offsets: Tensor
     """`[columns * rows + 1]`: part those into cells, as `offsets` does."""
+    shares_history: bool = False
+    """Whether `offsets` mark one history for all rows, which are a user's candidates."""
 
     def __len__(self) -> int:
         return len(self.label)
 
-    @property
-    def shares_history(self) -> bool:
-        """Whether `offsets` mark one history for many rows: a user's candidates."""
-        return len(self.offsets) != len(self) + 1
-
     def to(self, device: torch.device | str) -> "Batch":
-        return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
+        tensors = (field.name for field in fields(self) if field.type is Tensor)
+        return replace(self, **{name: getattr(self, name).to(device) for name in tensors})
 
     def padded_history(self) -> Tensor:
         """Return the histories as `[rows, longest]`, padded on the right with 0."""

@@ -1,6 +1,6 @@
 """Feature columns, with what was fitted for each on the training split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.data.members import Members
-from eyecatch.data.storage import open_array
+from eyecatch.data.storage import altered, open_array
 from eyecatch.data.vocabulary import MISSING, UNKNOWN, Vocabulary
 from eyecatch.workspace import read_record, write_record
 
@@ -26,13 +26,11 @@ class CategoricalColumn:
     folder: Path
     separator: str | None = None
     """Where a cell holds several values. A "value" below is then a whole set of them."""
-    more: tuple[str, ...] = ()
-    """Such sets that only some new rows have."""
 
     @cached_property
     def values(self) -> Vocabulary:
         """Those of every split. One whose index lies beyond the table counts as unknown."""
-        return Vocabulary(self.folder / "values.arrow", first=MISSING + 1, more=self.more)
+        return Vocabulary(self.folder / "values.arrow", first=MISSING + 1)
 
     @cached_property
     def counts(self) -> NDArray[np.int64]:
@@ -44,10 +42,21 @@ class CategoricalColumn:
         """What each set holds, for a multi-valued column."""
         return Members.of(self.values.texts, self.separator or "", self.counts)
 
+    def with_sets(self, texts: Sequence[str]) -> "CategoricalColumn":
+        """Number new combinations in a multi-valued column, whose members may well be known."""
+        members = self.members.extended([text.split(self.separator) for text in texts])
+        return altered(self, values=self.values.extended(texts), members=members)
+
     @property
     def table_counts(self) -> NDArray[np.int64]:
         """The training rows of each row of a model's table."""
         return self.members.counts if self.separator else self.counts
+
+    def knows(self, index: int) -> bool:
+        """Whether a model knows anything of one index."""
+        if self.separator:
+            return bool(self.members.of_sets(np.array([index]))[0].any())
+        return UNKNOWN < index < len(self.counts)
 
     @property
     def unknown(self) -> NDArray[np.bool_]:
@@ -114,14 +123,12 @@ class Columns:
         return columns
 
     @classmethod
-    def open(cls, folder: Path, more: Mapping[str, tuple[str, ...]] | None = None) -> "Columns":
+    def open(cls, folder: Path) -> "Columns":
         record = read_record(folder / "columns.json")
-        separators, more = record.get("separators", {}), more or {}
+        separators = record.get("separators", {})
         return cls(
             [
-                CategoricalColumn(
-                    name, folder / f"column-{place}", separators.get(name), more.get(name, ())
-                )
+                CategoricalColumn(name, folder / f"column-{place}", separators.get(name))
                 for place, name in enumerate(record["categorical"])
             ],
             [NumericColumn(**column) for column in record["numeric"]],

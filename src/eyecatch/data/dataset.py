@@ -3,10 +3,12 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from eyecatch.data.featurizer import Featurizer
@@ -22,6 +24,7 @@ from eyecatch.errors import EyecatchError
 from eyecatch.workspace import Workspace, read_record
 
 if TYPE_CHECKING:
+    from eyecatch.data.interactions import Interactions
     from eyecatch.data.preparing.new_rows import NewRows
 
 RECORD = "dataset.json"
@@ -89,6 +92,8 @@ class Dataset:
     test: Split = field(repr=False)
     first_row: int = field(default=0, repr=False)
     """How many of the version's rows come before `train`: none, except in `with_held_out`."""
+    histories_from: int | None = field(default=None, repr=False)
+    """In a bundle's snapshot, which has no rows: the earliest time whose histories it has."""
 
     @classmethod
     def open(cls, folder: Path) -> "Dataset":
@@ -99,7 +104,7 @@ class Dataset:
         train, valid, test = open_splits(folder, featurizer, Histories.open(folder / "histories"))
         return cls(
             spec.name,
-            int(folder.name),
+            record.get("version") or int(folder.name),
             folder,
             datetime.fromisoformat(record["created"]),
             record["fingerprint"],
@@ -114,6 +119,8 @@ class Dataset:
             train,
             valid,
             test,
+            record.get("first_row", 0),
+            record.get("histories_from"),
         )
 
     @property
@@ -122,12 +129,32 @@ class Dataset:
         return f"{self.name}@{self.version}"
 
     @property
+    def is_refit(self) -> bool:
+        """Whether its held-out rows are trained on, as in `with_held_out`."""
+        return bool(self.first_row)
+
+    @property
     def workspace(self) -> Workspace:
         return Workspace(self.folder.parents[2])
 
     @property
     def splits(self) -> list[Split]:
         return [self.train, self.valid, self.test]
+
+    @cached_property
+    def interactions(self) -> "Interactions":
+        """All that each user has met."""
+        # This and the next two are imported late because `preparing` builds on this module.
+        from eyecatch.data.interactions import Interactions
+
+        return Interactions.of(self)
+
+    @cached_property
+    def item_table(self) -> pa.Table:
+        """Every column of the item table, with a row for each catalogue index."""
+        from eyecatch.data.preparing.side_tables import typed_item_table
+
+        return typed_item_table(self)
 
     def as_ancestor(self) -> Ancestor:
         values = [len(column.values) for column in self.featurizer.categorical]
@@ -165,7 +192,6 @@ class Dataset:
         Unless `labelled`, the label column is never read. `keep` names a column to slice by, of
         the source or of a side table. The rows live under `scratch` until the block ends.
         """
-        # Imported here because `preparing` builds on this module.
         from eyecatch.data.preparing.new_rows import read_new_rows
 
         return read_new_rows(self, source, labelled=labelled, keep=keep, scratch=scratch)

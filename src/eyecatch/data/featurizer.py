@@ -1,7 +1,6 @@
 """All that turns ids and cells into a model's inputs. It needs none of the stored events."""
 
 import shutil
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -78,8 +77,6 @@ class Featurizer:
     """0 when the events have no histories."""
     negative_rate: float
     """The share of non-clicks that the log kept."""
-    more_sets: Mapping[str, tuple[str, ...]] | None = None
-    """By multi-valued column of the events: the sets that only some new rows have."""
 
     @classmethod
     def create(
@@ -124,9 +121,9 @@ class Featurizer:
 
     @cached_property
     def event_columns(self) -> Columns:
-        return Columns.open(self.folder / "events", self.more_sets)
+        return Columns.open(self.folder / "events")
 
-    @cached_property
+    @property
     def categorical(self) -> list[CategoricalColumn]:
         """The event's columns, then the user's, then the item's, the multi-valued ones too."""
         return [column for table in self._tables for column in table.categorical]
@@ -153,7 +150,7 @@ class Featurizer:
     @cached_property
     def _event_table_sizes(self) -> NDArray[np.int32]:
         columns = self.event_columns.categorical
-        return np.array([len(c.values if c.separator else c.counts) for c in columns], np.int32)
+        return np.array([2**31 - 1 if c.separator else len(c.counts) for c in columns], np.int32)
 
     def features(self, rows: Rows) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Return the rows' `categorical` and `numeric`, with their users' and items' joined on."""

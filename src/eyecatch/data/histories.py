@@ -46,6 +46,11 @@ class Histories:
         lengths = np.minimum(ends - first, longest)
         return ends - lengths, lengths
 
+    def find(self, user: int, item: int, after: int) -> NDArray[np.int64]:
+        """Return the places of a user's entries of an item from later than `after`."""
+        own = np.arange(self.offsets[user], self.offsets[user + 1])
+        return np.asarray(own[(self.items[own] == item) & (self.times[own] > after)])
+
     def gather(
         self, starts: NDArray[np.int64], lengths: NDArray[np.integer]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -70,11 +70,17 @@ def _write(dataset: Dataset, folder: Path, scratch: Path) -> None:
                 yield pa.record_batch(columns, schema)
 
     schema = pa.schema(
-        {"user": "int32", "item": "int32", "time": "int64", "real": "int64", "value": "float32"}
+        {
+            "user": "int32",
+            "item": "int32",
+            "time": "int64",
+            "true_time": "int64",
+            "value": "float32",
+        }
     )
     users = dataset.featurizer.users.size if dataset.featurizer.users else 1
     with connect(scratch) as db:
         db.register("arriving", pa.RecordBatchReader.from_batches(schema, batches()))
         db.execute("CREATE TABLE met AS FROM arriving")
-        ties = "p.real, p.item, p.value"
+        ties = "p.true_time, p.item, p.value"
         write_by_user(db, "met p", ties, users, folder, scratch, ', p.value AS "values"')

@@ -131,7 +131,7 @@ def find_unchanged(read: Reader, given: NDArray[np.bool_], earlier: Path) -> NDA
     items = np.flatnonzero(unchanged)
     for start in range(0, len(items), CHUNK_ROWS):
         each = items[start : start + CHUNK_ROWS]
-        stored = (old.read(each).astype(np.int32) << 16).view(np.float32)
+        stored = _from_bf16(old.read(each))
         close = np.isclose(scaling.apply(read(each)), stored, BF16_STEP, BF16_STEP**2)
         unchanged[each] = close.all(axis=1)
     return unchanged
@@ -161,6 +161,22 @@ def _add_part(
     draft = folder / "draft"
     write_part(draft, items, lambda places: read(items[places]), width)
     draft.rename(folder / f"part-{len(part_folders(folder)):02}-{fingerprint(draft)}")
+
+
+def as_stored(features: Floats, folder: Path) -> Floats:
+    """Scale and round an encoder's output just as that of the items in `folder` was."""
+    return _from_bf16(_to_bf16(Scaling.open(folder).apply(features)))
+
+
+def write_no_features(folder: Path, like: Path) -> None:
+    """Store all that the folder `like` says of its features, but the features themselves."""
+    features = RawFeatures.open(like)
+    _start(folder, Scaling.open(like), features.present)
+    _add_part(folder, np.zeros(0, np.int64), features.read, features.width)
+
+
+def _from_bf16(bits: Bits) -> Floats:
+    return (bits.astype(np.int32) << 16).view(np.float32)
 
 
 def _to_bf16(values: Floats) -> Bits:

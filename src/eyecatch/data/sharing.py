@@ -49,7 +49,7 @@ def share_dataset(dataset: Dataset, share: Share, workspace: Workspace) -> Datas
 
 
 def _build(dataset: Dataset, share: Share, draft: Path, home: Path) -> None:
-    left_out = shutil.ignore_patterns(RECORD, f"{WITH_HELD_OUT}*", "part-*")
+    left_out = shutil.ignore_patterns(RECORD, f"{WITH_HELD_OUT}*", "interactions*", "part-*")
     shutil.copytree(dataset.folder, draft, ignore=left_out, copy_function=link)
     versions = map(open_version, version_folders(home))
     alike = [each.folder for each in versions if isinstance(each, Dataset) and each.share == share]

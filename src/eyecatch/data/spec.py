@@ -281,6 +281,13 @@ class Spec(Settings):
         """Return the table that describes each `user`, or each `item`."""
         return self.users if role == "user" else self.items
 
+    def separator_of(self, column: str) -> str | None:
+        """Return what separates a column's values, if it is multi-valued."""
+        for prefix, table in (("", self.events), ("item.", self.items), ("user.", self.users)):
+            if column.removeprefix(prefix) in table.multi_valued:
+                return table.value_separator
+        return None
+
     def feature_name(self, role: str, column: str) -> str:
         """Name a side table's column: `price`, or `item.price` if another table has one too."""
         events = self.events

@@ -22,7 +22,7 @@ LATEST = 2**63 - 1
 """The time of a row that has none."""
 
 
-def row_type(columns: Columns, *, rated: bool) -> np.dtype[np.void]:
+def row_type(columns: Columns, *, rated: bool, requests: bool = False) -> np.dtype[np.void]:
     """Return the stored form of an event. One record a row is one cache miss a row."""
     return np.dtype(
         [
@@ -37,6 +37,8 @@ def row_type(columns: Columns, *, rated: bool) -> np.dtype[np.void]:
             ("categorical", np.int32, (len(columns.categorical),)),
             ("numeric", np.float32, (len(columns.numeric),)),
             *([("rating", np.float32)] if rated else []),
+            # The time from which events are hidden from the row. Elsewhere it follows from `time`.
+            *([("cutoff", np.int64)] if requests else []),
         ]
     )
 
@@ -123,6 +125,7 @@ class Split:
             offsets=torch.from_numpy(offsets),
             members=torch.from_numpy(members),
             member_offsets=torch.from_numpy(member_offsets),
+            shares_history=owners is not rows,
         )
 
 

@@ -1,5 +1,6 @@
 """Arrays and tables on disk: written as a stream, and read through a memory map."""
 
+import copy
 import math
 import mmap
 import os
@@ -7,7 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ CHUNK_ROWS = 1 << 17
 PRELOADED_SHARE = 0.25
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
+ViewT = TypeVar("ViewT")
 Rows = NDArray[Any]
 """A structured array: fixed-width records with named fields."""
 
@@ -82,6 +84,13 @@ def padded(array: NDArray[Any], length: int) -> NDArray[Any]:
     grown = np.zeros(length, array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+def altered(view: ViewT, **parts: object) -> ViewT:
+    """Copy a view of stored files, with some of its lazily read parts given instead."""
+    changed = copy.copy(view)
+    vars(changed).update(parts)
+    return changed
 
 
 def write_table(path: Path, batches: pa.RecordBatchReader, after: Path | None = None) -> None:

@@ -1,6 +1,6 @@
 """The mapping between the user's ids and our integers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from eyecatch.data.storage import open_table
+from eyecatch.data.storage import altered, open_table
 
 UNKNOWN = 0
 """The index, and the table row, of whatever a vocabulary lacks."""
@@ -23,13 +23,10 @@ class Vocabulary:
 
     path: Path
     first: int
-    more: tuple[str, ...] = ()
-    """Texts that follow the stored ones."""
 
     @cached_property
     def texts(self) -> pa.ChunkedArray:
-        stored = open_table(self.path)["text"]
-        return pa.chunked_array([*stored.chunks, self.more], stored.type) if self.more else stored
+        return open_table(self.path)["text"]
 
     def __len__(self) -> int:
         """The number of indices, with the reserved ones."""
@@ -43,6 +40,27 @@ class Vocabulary:
         found = np.asarray(places.fill_null(-1), np.int64)
         return np.where(found < 0, UNKNOWN, found + self.first)
 
+    def find(self, texts: Iterable[str]) -> NDArray[np.int64]:
+        """Do what `indices` does, at a cost that after the first call is only that of `texts`."""
+        hashes, indices = self._hashed
+        wanted = np.fromiter(map(hash, texts), np.int64)
+        places = hashes.searchsorted(wanted).clip(max=len(hashes) - 1)
+        return np.where(hashes[places] == wanted, indices[places], UNKNOWN).astype(np.int64)
+
+    def extended(self, texts: Sequence[str]) -> "Vocabulary":
+        """Return a vocabulary in memory that also has `texts`, which are distinct and new."""
+        added = pa.array(texts, self.texts.type)
+        grown = altered(self, texts=pa.chunked_array([*self.texts.chunks, added]))
+        if known := vars(grown).pop("_hashed", None):
+            return altered(grown, _hashed=_sort_hashes(known, [added], len(self)))
+        return grown
+
+    @cached_property
+    def _hashed(self) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+        """Sorted hashes, which take a tenth of a dict's memory. Their 64 bits are never guessed."""
+        reserved = np.zeros(1, np.int64), np.full(1, UNKNOWN, np.int32)
+        return _sort_hashes(reserved, self.texts.chunks, self.first)
+
     def lookup(self, indices: ArrayLike) -> list[str | None]:
         """Return each index's text, or `None` for a reserved one."""
         places = np.asarray(indices, np.int64) - self.first
@@ -53,3 +71,13 @@ class Vocabulary:
         """Return the columns `index` and `text`, to join on."""
         indices = np.arange(self.first, len(self), dtype=np.int32)
         return pa.table({"index": indices, "text": self.texts})
+
+
+def _sort_hashes(
+    known: tuple[NDArray[np.int64], NDArray[np.int32]], chunks: Iterable[pa.Array], first: int
+) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    parts = [np.fromiter(map(hash, chunk.to_pylist()), np.int64) for chunk in chunks]
+    hashes = np.concatenate([known[0], *parts])
+    indices = np.append(known[1], first + np.arange(len(hashes) - len(known[0]), dtype=np.int32))
+    order = np.argsort(hashes, kind="stable")
+    return hashes[order], indices[order]

@@ -111,6 +111,20 @@ def choose_encoder(
     )
 
 
+def require_encoder(
+    modality: Modality, settings: EncoderSettings, store: MediaStore, fingerprint: str | None
+) -> EncoderChoice:
+    """Identify the encoder, which must be the one that gave any earlier features."""
+    choice = choose_encoder(modality, settings, store)
+    if fingerprint not in (None, choice.fingerprint.hex()):
+        raise EyecatchError(
+            f'the {modality.name} encoder "{settings.of(modality)}" has changed since the '
+            "dataset was added, so new features would not be comparable with the stored ones.",
+            "Restore its weights, or add the dataset again.",
+        )
+    return choice
+
+
 def saved_encoder(modality: Modality, settings: EncoderSettings, folder: Path) -> EncoderChoice:
     """Return the encoder that was chosen by `settings` and saved in `folder`. It loads once."""
 

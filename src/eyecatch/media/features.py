@@ -20,7 +20,7 @@ from eyecatch.media.encoders import (
     Decoded,
     Encoder,
     EncoderChoice,
-    choose_encoder,
+    require_encoder,
 )
 from eyecatch.media.modalities import Modality, UnreadableError
 from eyecatch.media.settings import EncoderSettings
@@ -86,13 +86,7 @@ def encode_media(
     `encoder` is the one that gave features which these must be comparable with.
     """
     with MediaStore(store) as cache:
-        choice = choose_encoder(modality, settings, cache)
-        if encoder not in (None, choice.fingerprint.hex()):
-            raise EyecatchError(
-                f'the {modality.name} encoder "{settings.of(modality)}" has changed since the '
-                "dataset was added, so new features would not be comparable with the stored ones.",
-                "Restore its weights, or add the dataset again.",
-            )
+        choice = require_encoder(modality, settings, cache, encoder)
         return encode_with(modality, sources, choice, store)
 
 

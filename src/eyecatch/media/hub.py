@@ -36,6 +36,6 @@ def download(modality: Modality, model: str, name: str, revision: str | None = N
         ) from error
 
 
-def first_line(error: Exception) -> str:
+def first_line(error: BaseException) -> str:
     """Return the gist of a library's error, which can run to a page."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

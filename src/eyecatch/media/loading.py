@@ -88,19 +88,20 @@ class Checkpoint:
                 raise ValueError("its vocabulary is empty.")
         return tokenizer
 
-    def save(self, folder: Path) -> None:
-        """Copy the model into a folder, as safetensors whatever it came as.
-
-        A text model's weights are left out, since it is only copied to be fine-tuned.
-        """
+    def save_outline(self, folder: Path) -> None:
+        """Copy a text model's configuration and tokenizer, for weights that are fine-tuned."""
         with quietly():
-            if self.modality == TEXT:
-                self.load(AutoConfig).save_pretrained(folder)
-                self.load_tokenizer().save_pretrained(folder)
-                return
+            self.load(AutoConfig).save_pretrained(folder)
+            self.load_tokenizer().save_pretrained(folder)
+
+    def save(self, folder: Path) -> None:
+        """Copy the model into a folder, as safetensors whatever it came as."""
+        with quietly():
             with self.explaining("can't be loaded"):
                 model, report = self.load(AutoModel, dtype=torch.float32, output_loading_info=True)
-                if self.modality == IMAGE:
+                if self.modality == TEXT:
+                    processor = self.load_tokenizer()
+                elif self.modality == IMAGE:
                     processor = self.load(AutoImageProcessor, backend="pil")
                 else:
                     processor = self.load(AutoFeatureExtractor)

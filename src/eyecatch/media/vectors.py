@@ -30,7 +30,7 @@ class Vectors:
     def width(self) -> int:
         return int(self._values.shape[1])
 
-    def read(self, indices: NDArray[np.int64]) -> NDArray[np.float32]:
+    def read(self, indices: NDArray[np.int64] | slice) -> NDArray[np.float32]:
         """Return `[len(indices), width]` for these positions in `ids`."""
         return self._values[indices].astype(np.float32, copy=False)
 

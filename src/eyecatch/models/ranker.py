@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 from torch import Tensor, nn
 
 from eyecatch.ams import Selection
-from eyecatch.models.layers import Ragged
+from eyecatch.models.layers import Ragged, Shared
 from eyecatch.models.settings import TrainingSettings
 
 
@@ -53,8 +53,8 @@ class Inputs(NamedTuple):
 
     def own_histories(self) -> Ragged:
         """Return a history for each row, also where they share one."""
-        history, rows = self.history, len(self.fields)
-        return history if len(history.lengths) == rows else history.shared_by(rows)
+        history = self.history
+        return history.copied(self.fields.shape[0]) if isinstance(history, Shared) else history
 
 
 class Ranker(nn.Module):

@@ -1,19 +1,21 @@
 """What every model of an event log can do, however it comes by its scores."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
 from eyecatch.auc import Scores
-from eyecatch.data import Split
+from eyecatch.data import Dataset, Split
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.scoring.metrics import OrderMetrics, measure_order
 from eyecatch.scoring.queries import Ids, Queries
 
+Content = tuple[Ids, NDArray[np.float32]]
+"""Some items, and their raw features `[items, width]`."""
 Advance = Callable[[int], object]
 Chosen = NDArray[np.integer] | slice
 
@@ -36,6 +38,18 @@ class EventScorer(ABC):
     @abstractmethod
     def score_all(self, queries: Queries, items: Ids | None = None) -> Tensor:
         """Return `[queries, items]`, by default for every catalogue index."""
+
+    @abstractmethod
+    def likeness(self, item: int) -> Tensor:
+        """Return `[catalogue size]`: how like each item is to one, by cosine."""
+
+    @abstractmethod
+    def grown(self, dataset: Dataset, raw: Mapping[str, Content]) -> Self:
+        """Return the same model for a dataset with more or changed items, and their content."""
+
+    def attention(self, query: Queries, item: int) -> dict[str, Tensor]:
+        """Return, for each attention layer, the weight `[entries]` of each entry of the history."""
+        return {}
 
     def measure(
         self,

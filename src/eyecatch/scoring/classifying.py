@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,8 +20,9 @@ from eyecatch.data.labelled.listing import Listed, as_text, list_folder, modalit
 from eyecatch.data.reading import Source, files_of, original_rows
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.media import MODALITIES, encode_with, features
-from eyecatch.media.encoders import saved_encoder
+from eyecatch.media.encoders import Encoder, saved_encoder
 from eyecatch.media.grids import choose_grid
+from eyecatch.media.modalities import UnreadableError
 from eyecatch.models.classifier.model import Classifier
 from eyecatch.models.classifier.settings import ClassifierSettings
 from eyecatch.progress import notify, printable
@@ -58,6 +60,19 @@ class FileClassifier(StandaloneModel):
             files = self._list(db, rows)
         return self._score([each.path for each in files], files)
 
+    def score_contents(self, files: Sequence[bytes]) -> Scores:
+        """Return probabilities `[files, classes]` for files in memory, which must all be sound."""
+        encoder, values = self._loaded, []
+        for place, content in enumerate(files):
+            try:
+                values.append(encoder.decode(content).value)
+            except UnreadableError as error:
+                raise EyecatchError(
+                    f"files.{place}: it can't be read ({error}).", f"Send a {self._modality.noun}."
+                ) from None
+        parts = (values[at : at + SCORED_AT_ONCE] for at in range(0, len(values), SCORED_AT_ONCE))
+        return np.concatenate([score_files(self.network, encoder.encode(part)) for part in parts])
+
     def evaluate(
         self, rows: Source | None = None, *, by: str | None = None, k: int | None = None
     ) -> LabelledEvaluation:
@@ -81,6 +96,10 @@ class FileClassifier(StandaloneModel):
             Confusion.of(self.classes, [each.name for each in files], labels, scores),
         )
 
+    @cached_property
+    def _loaded(self) -> Encoder:
+        return self._encoder.load()
+
     @property
     def _spec(self) -> ClassesSpec:
         assert self.record.spec.classes
@@ -101,12 +120,13 @@ class FileClassifier(StandaloneModel):
     ) -> tuple[pa.RecordBatchReader, int]:
         files = self._list(db, rows)
         scores = self._score([each.path for each in files], files)
+        name = "prediction" if column == "score" else f"{column}_prediction"
         unread, added = np.isnan(scores[:, 0]), []
         for place, guesses in enumerate(likeliest(scores, self._top_k).T, 1):
             suffix = f"_{place}" if place > 1 else ""
             names = pa.array(self.classes).take(pa.array(guesses, mask=unread))
             chances = pa.array(scores[np.arange(len(files)), guesses], mask=unread)
-            added += [(f"prediction{suffix}", names), (f"{column}{suffix}", chances)]
+            added += [(f"{name}{suffix}", names), (f"{column}{suffix}", chances)]
         if _places(rows):
             original = pa.table({"path": [each.name for each in files]}).to_reader()
         else:
@@ -176,4 +196,5 @@ def _places(rows: Source) -> list[Path]:
     given = rows if isinstance(rows, list | tuple) else [rows]
     names = [each for each in given if isinstance(each, str | os.PathLike)]
     paths = [Path(os.path.expanduser(name)) for name in names]  # noqa: PTH111
-    return paths if all(path.is_dir() or modality_of(path) for path in paths) else []
+    found = [file for path in paths for file in ([path] if path.is_dir() else files_of(path)[:1])]
+    return paths if all(path.is_dir() or modality_of(path) for path in found) else []

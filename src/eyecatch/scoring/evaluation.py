@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import compute as pc
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.data import Coverage
@@ -27,15 +28,26 @@ class Evaluation(BaseModel):
     training_coverage: dict[str, Coverage]
 
 
-def slice_rows(cells: pa.Array, column: str) -> dict[str, NDArray[np.intp]]:
-    """Return the rows that hold each value, for the commonest value first."""
-    encoded = cells.fill_null("").dictionary_encode()
+def slice_rows(
+    cells: pa.Array, column: str, separator: str | None = None
+) -> dict[str, NDArray[np.intp]]:
+    """Return the rows that hold each value, for the commonest value first.
+
+    With a `separator`, a row is in the slice of each of its values.
+    """
+    cells, owners = cells.fill_null(""), np.arange(len(cells))
+    if separator:
+        lists = pc.split_pattern(cells, separator)
+        cells = pc.utf8_trim_whitespace(lists.flatten())
+        owners = pc.list_parent_indices(lists).to_numpy()
+    encoded = cells.dictionary_encode()
     if len(encoded.dictionary) > MOST_SLICES:
         raise EyecatchError(
             f'"{column}" has {len(encoded.dictionary):,} values, which is too many to slice by.',
             f"Choose a column with at most {MOST_SLICES:,}.",
         )
     codes = encoded.indices.to_numpy()
-    rows = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    rows = np.split(owners[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
+    rows = list(map(np.unique, rows)) if separator else rows
     slices = zip(encoded.dictionary.to_pylist(), rows, strict=True)
     return dict(sorted(slices, key=lambda pair: (-len(pair[1]), pair[0])))

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.auc import Labels, Scores, auc
+from eyecatch.scoring.metrics import log_loss
 
 
 class MatchMetrics(BaseModel):
@@ -53,7 +54,7 @@ def measure_matches(labels: Labels, scores: Scores, questions: NDArray[np.intege
         map=float(np.mean(precisions)) if precisions else None,
         mrr=float(np.mean(reciprocals)) if precisions else None,
         auc=auc(labels, scores),
-        logloss=_logloss(np.where(labels, scores, 1 - scores)),
+        logloss=log_loss(np.where(labels, scores, 1 - scores)),
     )
 
 
@@ -68,14 +69,10 @@ def measure_classes(labels: NDArray[np.int64], scores: Scores, k: int) -> ClassM
         k=guesses.shape[1],
         top_k=float((guesses == labels[:, None]).any(1).mean()),
         balanced_accuracy=float((np.bincount(labels, right)[sizes > 0] / sizes[sizes > 0]).mean()),
-        logloss=_logloss(scores[np.arange(len(labels)), labels]),
+        logloss=log_loss(scores[np.arange(len(labels)), labels]),
     )
 
 
 def likeliest(scores: Scores, k: int) -> NDArray[np.intp]:
     """Return each file's `k` likeliest classes, best first."""
     return np.argsort(-scores, axis=1, kind="stable")[:, :k]
-
-
-def _logloss(likelihoods: Scores) -> float:
-    return float(-np.log(likelihoods.clip(min=np.finfo(np.float64).eps)).mean())

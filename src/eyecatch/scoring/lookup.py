@@ -17,7 +17,7 @@ from eyecatch.data.histories import NO_HISTORIES
 from eyecatch.data.split import row_type
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.hashing import random_bits, random_uniform
-from eyecatch.models.layers import Ragged, sum_pooling
+from eyecatch.models.layers import Ragged, Shared, sum_pooling
 from eyecatch.models.ranker import Inputs, Ranker
 
 Ids = NDArray[np.int64]
@@ -177,7 +177,9 @@ class Lookup:
             numbers = torch.from_numpy(catalogue.numeric[items])
         inputs = {
             "candidates": candidates,
-            "history": Ragged.of(entries, batch.offsets.to(device)),
+            "history": Shared.one(entries)
+            if batch.shares_history
+            else Ragged.of(entries, batch.offsets.to(device)),
             "rivals": others,
             "item_numeric": _padded(torch.cat([numbers.nan_to_num(), numbers.isnan()], 1)).to(
                 device

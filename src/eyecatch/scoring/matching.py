@@ -1,5 +1,6 @@
 """A trained `siamese`, used on pairs of texts."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from duckdb import DuckDBPyConnection
 from eyecatch.auc import Scores
 from eyecatch.data.labelled import PairsSpec
 from eyecatch.data.labelled.pairs import read_pairs
-from eyecatch.data.reading import Source, original_rows
+from eyecatch.data.reading import Source, original_rows, trim
 from eyecatch.errors import EyecatchError
 from eyecatch.media import TEXT
 from eyecatch.media.loading import Checkpoint
@@ -42,6 +43,13 @@ class Matcher(StandaloneModel):
         with scratch_database() as db:
             return self._score(self._read(db, rows))
 
+    def score_texts(self, left: str, rights: Sequence[str]) -> Scores:
+        """Return the probability that each of `rights` matches one text."""
+        pairs = pa.table({"left": [trim(left)] * len(rights), "right": [*map(trim, rights)]})
+        return np.concatenate(
+            [score_pairs(self.network, b) for b in pairs.to_batches(SCORED_AT_ONCE)]
+        )
+
     def evaluate(
         self, rows: Source | None = None, *, by: str | None = None, k: int | None = None
     ) -> LabelledEvaluation:
@@ -55,6 +63,14 @@ class Matcher(StandaloneModel):
                 pairs = self._read(db, rows, labelled=True, keep=by)
         labels, scores = pairs["label"].to_numpy() == 1, self._score(pairs)
         questions = pairs["left"].dictionary_encode().combine_chunks().indices.to_numpy()
+        if (
+            "kept" in pairs.column_names
+            and len(pairs.group_by(["left", "kept"]).aggregate([])) > questions.max() + 1
+        ):
+            raise EyecatchError(
+                f'"{by}" differs among a question\'s candidates, which are ranked together.',
+                "Slice by a column that describes the question.",
+            )
         return self._evaluation(
             lambda chosen: measure_matches(labels[chosen], scores[chosen], questions[chosen]),
             by,

@@ -88,12 +88,16 @@ def measure_chances(
 ) -> Metrics:
     """A kept non-click stands for `1 / negative_rate` of them."""
     weights = np.where(labels, 1.0, 1 / negative_rate)
-    likelihoods = np.where(labels, scores, 1 - scores).clip(min=np.finfo(np.float64).eps)
     return Metrics(
         **dict(order),
-        logloss=float(-np.average(np.log(likelihoods), weights=weights)),
+        logloss=log_loss(np.where(labels, scores, 1 - scores), weights),
         calibration=float((weights * scores).sum() / labels.sum()) if labels.any() else None,
     )
+
+
+def log_loss(likelihoods: Scores, weights: Scores | None = None) -> float:
+    floored = likelihoods.clip(min=np.finfo(np.float64).eps)
+    return float(-np.average(np.log(floored), weights=weights))
 
 
 def measure_ratings(order: OrderMetrics, errors: Scores) -> RatingMetrics:

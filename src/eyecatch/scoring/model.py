@@ -1,11 +1,11 @@
 """A trained model, used on rows in the user's own ids."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,8 @@ from numpy.typing import NDArray
 
 from eyecatch.auc import Scores
 from eyecatch.data import Coverage, Dataset, Split
-from eyecatch.data.interactions import Interactions
-from eyecatch.data.preparing.new_rows import NewRows, side_cells
+from eyecatch.data.preparing.new_rows import NewRows, stored_cells
 from eyecatch.data.reading import Source
-from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.errors import EyecatchError
 from eyecatch.hardware import choose_device
 from eyecatch.models import kind_of, parse_settings
@@ -24,45 +22,46 @@ from eyecatch.models.item_knn.settings import ItemKnnSettings
 from eyecatch.progress import notify, progress_bar
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.base import Chosen, EventScorer
-from eyecatch.scoring.context import context_row
 from eyecatch.scoring.evaluation import Evaluation, slice_rows
+from eyecatch.scoring.importance import Importance, measure_importance
 from eyecatch.scoring.lookup import NO_IDS, Lookup
 from eyecatch.scoring.metrics import OrderMetrics, with_top
 from eyecatch.scoring.origin import dataset_of
 from eyecatch.scoring.output import Written, check_output, with_scores, write_rows
-from eyecatch.scoring.queries import Queries
-from eyecatch.scoring.recommending import Recommendations, Recommended
+from eyecatch.scoring.recent import Recent
+from eyecatch.scoring.recommender import DEFAULT_K, Recommender, check_k
 from eyecatch.scoring.retriever import Retriever
 from eyecatch.scoring.scorer import Scorer, build_model
-from eyecatch.scoring.top import Trial, catalogue_of, top_items
+from eyecatch.scoring.top import Trial
 from eyecatch.settings import Settings
-from eyecatch.tracking import Run
+from eyecatch.tracking import Run, RunRecord
 from eyecatch.workspace import Workspace
-
-DEFAULT_K = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Recommender):
     """A run's best weights, with the dataset that gives ids their meaning and users their pasts.
 
     Where a method takes `rows`, it takes a path, or a pandas, Polars or Arrow table.
     """
 
-    run: str
-    dataset: Dataset
-    scorer: EventScorer
-    workspace: Workspace
-    k: int
-    """The length of the lists that it was validated on."""
+    scratch: Callable[[], AbstractContextManager[Path | str]] = TemporaryDirectory
+    """Lends a folder for the rows being scored."""
 
     @classmethod
     def load(cls, run: Run, workspace: Workspace, device: str = "auto") -> "Model":
         record = run.trained()
-        dataset, (name, _, _) = dataset_of(record, workspace), record.built_in()
+        model = cls.open(record, dataset_of(record, workspace), run.weights, device)
+        return replace(model, scratch=workspace.scratch)
+
+    @classmethod
+    def open(cls, record: RunRecord, dataset: Dataset, weights: Path, device: str) -> "Model":
+        """Load weights from anywhere, for the dataset that they were trained on."""
+        name = record.built_in()[0]
         settings = parse_settings(name, record.settings)
-        scorer = load_scorer(name, settings, dataset, run.weights, device)
-        return cls(record.name, dataset, scorer, workspace, getattr(settings, "k", DEFAULT_K))
+        scorer = load_scorer(name, settings, dataset, weights, device)
+        recent = Recent(dataset.spec.events)
+        return cls(record.name, dataset, scorer, recent, getattr(settings, "k", DEFAULT_K))
 
     def __repr__(self) -> str:
         return f"Model(run={self.run!r}, dataset={self.dataset.ref!r})"
@@ -95,10 +94,10 @@ class Model:
         Without `rows`, it is measured on the test split. With `k`, and always for a recall model,
         each click's item is also looked for among the best `k` of the whole catalogue.
         """
-        k = _check_k(k) if k is not None else self.k if self.scorer.finds else None
+        k = check_k(k) if k is not None else self.k if self.scorer.finds else None
         if rows is None:
             test = self._test_split()
-            kept = by and side_cells(self.dataset, test, by, "the test split", []).combine_chunks()
+            kept = by and stored_cells(self.dataset, test, by)
             coverage = self.dataset.summary.splits["test"].coverage
             return self._evaluate(test, None, by, kept, k, coverage)
         with self._read(rows, labelled=True, keep=by) as new:
@@ -106,41 +105,15 @@ class Model:
             self._note_trained_on(new)
             return self._evaluate(new.split, new.users, by, new.kept, k, new.coverage)
 
-    def recommend(
-        self, user: object, *, k: int = DEFAULT_K, context: Mapping[str, object] | None = None
-    ) -> Recommendations:
-        """Return a user's `k` best items, of those that they haven't met.
-
-        `context` gives the events' own feature columns. One that is left out gets a typical value.
-        """
-        dataset, catalogue = self.dataset, catalogue_of(self.dataset)
-        users, text = dataset.featurizer.users, None if user is None else str(user).strip()
-        index = users.ids.indices([text]) if users and text else np.array([UNKNOWN])
-        with self.workspace.scratch() as scratch:
-            row, assumed = context_row(dataset, context or {}, scratch)
-        queries = Queries.now(dataset, self._past, row, index)
-        [(scores, items)] = top_items(self.scorer, queries, _check_k(k), catalogue.size)
-        found = scores.isfinite()
-        ids = catalogue.ids.lookup(items[found])
-        return Recommendations(
-            user=text,
-            known=index[0] != UNKNOWN,
-            items=[
-                Recommended(id=id, score=score)
-                for id, score in zip(ids, scores[found].tolist(), strict=True)
-            ],
-            assumed=assumed if self.scorer.reads_context else {},
-        )
-
-    @cached_property
-    def _past(self) -> Interactions:
-        return Interactions.of(self.dataset)
+    def importance(self) -> Importance:
+        """Say how far the test metric falls when each feature or modality is shuffled."""
+        return measure_importance(self.run, self.dataset, self.scorer, self._test_split(), self.k)
 
     def _test_split(self) -> Split:
         if not len(self.dataset.test):
             raise EyecatchError(
-                f'the run "{self.run}" is a refit, which has trained on its test split.',
-                "Give it a file of later events.",
+                f'"{self.run}" is a bundle or a refit, so it has no test split.',
+                "Use the run that it was made from, or evaluate it on a file of later events.",
             )
         return self.dataset.test
 
@@ -162,7 +135,7 @@ class Model:
             metrics = self.scorer.measure(split, scores, chosen, users)
             return with_top(metrics, trial.measure(places, chosen)) if trial else metrics
 
-        slices = slice_rows(kept, by) if by else {}
+        slices = slice_rows(kept, by, self.dataset.spec.separator_of(by)) if by else {}
         return Evaluation(
             run=self.run,
             overall=measure(slice(None)),
@@ -177,13 +150,13 @@ class Model:
         self, rows: Source, *, labelled: bool = False, keep: str | None = None
     ) -> Iterator[NewRows]:
         with (
-            self.workspace.scratch() as scratch,
-            self.dataset.read(rows, labelled=labelled, keep=keep, scratch=scratch) as new,
+            self.scratch() as scratch,
+            self.dataset.read(rows, labelled=labelled, keep=keep, scratch=Path(scratch)) as new,
         ):
             yield new
 
     def _note_trained_on(self, new: NewRows) -> None:
-        if len(self.dataset.test):
+        if not self.dataset.is_refit:
             return
         if seen := int((new.split.rows["time"] <= self.dataset.end).sum()):
             notify(
@@ -209,12 +182,6 @@ def load_scorer(
     lookup = Lookup(dataset.featurizer, model, choose_device(device))
     kind = Retriever if kind_of(name) == "retriever" else Scorer
     return kind.load(weights, model, lookup, Exchange())
-
-
-def _check_k(k: int) -> int:
-    if k < 1:
-        raise EyecatchError(f"k is {k}, which leaves no list.", "Ask for 1 item or more.")
-    return k
 
 
 def _note_untimed(new: NewRows) -> None:

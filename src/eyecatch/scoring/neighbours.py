@@ -1,9 +1,10 @@
 """Scoring with item kNN, from each user's profile at the time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,14 +15,15 @@ from torch import Tensor
 from eyecatch.auc import Scores
 from eyecatch.data import Dataset, Split
 from eyecatch.data.histories import entries_of
-from eyecatch.data.interactions import Interactions
+from eyecatch.data.storage import padded
 from eyecatch.models.item_knn.model import ItemKnn
 from eyecatch.models.item_knn.settings import ItemKnnSettings
 from eyecatch.ranks.exchange import Exchange
-from eyecatch.scoring.base import Advance, Chosen, EventScorer
+from eyecatch.scoring.base import Advance, Chosen, Content, EventScorer
 from eyecatch.scoring.metrics import OrderMetrics, measure_ratings
 from eyecatch.scoring.queries import Ids, Queries
 from eyecatch.scoring.shards import Holdings, load_shards, save_shards
+from eyecatch.scoring.top import catalogue_of
 
 ENTRIES_AT_ONCE = 1 << 22
 # So small that it only orders the items of which a profile says nothing.
@@ -58,17 +60,17 @@ class Neighbours(EventScorer):
     reads_context = False
 
     model: ItemKnn
-    clicks: NDArray[np.float32]
+    popularity: NDArray[np.float32]
     """`[items]`: each one's share of the clicks that the model was fitted on."""
     dataset: Dataset
 
     @classmethod
     def load(cls, path: Path, settings: ItemKnnSettings, dataset: Dataset) -> "Neighbours":
         arrays = {name: each.numpy() for name, each in load_shards(path, Exchange())[0].items()}
-        return cls(ItemKnn.from_arrays(settings, arrays), arrays["clicks"], dataset)
+        return cls(ItemKnn.from_arrays(settings, arrays), arrays["popularity"], dataset)
 
     def save(self, path: Path) -> None:
-        arrays = self.model.arrays() | {"clicks": self.clicks}
+        arrays = self.model.arrays() | {"popularity": self.popularity}
         tensors = {name: torch.from_numpy(each) for name, each in arrays.items()}
         save_shards(path, Holdings(tensors, {}), Exchange())
 
@@ -78,7 +80,7 @@ class Neighbours(EventScorer):
 
     def score(self, split: Split, advance: Advance = int) -> Scores:
         scores, rows = np.empty(len(split)), np.asarray(split.rows)
-        queries = Queries.of(self.dataset, self._past, split, rows)
+        queries = Queries.of(self.dataset, split, rows)
         sizes = queries.usable + np.diff(self.model.similar.indptr)[rows["item"]] + 1
         # A user's rows stay together, so that each profile is built once.
         order = np.argsort(queries.starts, kind="stable")
@@ -95,13 +97,16 @@ class Neighbours(EventScorer):
         scores = self.model.score_all(profiles) + self._tie_breaks
         return torch.from_numpy(scores[who] if items is None else scores[np.ix_(who, items)])
 
-    @cached_property
-    def _past(self) -> Interactions:
-        return Interactions.of(self.dataset)
+    def likeness(self, item: int) -> Tensor:
+        return torch.from_numpy(self.model.similar[item].toarray()[0])
+
+    def grown(self, dataset: Dataset, raw: Mapping[str, Content]) -> Self:
+        size = catalogue_of(dataset).size
+        return type(self)(self.model.grown(size), padded(self.popularity, size), dataset)
 
     @cached_property
     def _tie_breaks(self) -> Any:
-        return self.clicks * np.float32(0 if self.model.rated else POPULARITY_WEIGHT)
+        return self.popularity * np.float32(0 if self.model.rated else POPULARITY_WEIGHT)
 
     def _profiles(self, queries: Queries) -> tuple[csr_matrix, Ids]:
         """Return the distinct profiles, and which of them each query has."""
@@ -114,7 +119,7 @@ class Neighbours(EventScorer):
             np.arange(len(first), dtype=np.int32).repeat(lengths),
             past.events.items[entries],
             past.values[entries],
-            (len(first), len(self.clicks)),
+            (len(first), len(self.popularity)),
             rated=self.model.rated,
         )
         return profiles, who

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,8 +13,6 @@ from eyecatch.scoring.base import Chosen
 from eyecatch.scoring.metrics import OrderMetrics
 from eyecatch.scoring.queries import Ids, Queries
 from eyecatch.scoring.scorer import Scorer
-
-EMBEDDED_AT_ONCE = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -32,22 +29,18 @@ class Retriever(Scorer):
     def score_all(self, queries: Queries, items: Ids | None = None) -> Tensor:
         inputs = self._inputs(queries.split.whole())
         users = self.model.embed_users(inputs, self.model.embed_items(inputs))
-        return users @ (self.item_vectors if items is None else self.item_vectors[items]).T
+        vectors = self.item_vectors
+        if items is None or len(items) > len(vectors) / 4:
+            return (users @ vectors.T)[:, slice(None) if items is None else items]
+        return users @ vectors[items].T
 
     @cached_property
     @torch.no_grad()
     def item_vectors(self) -> Tensor:
         """`[catalogue size, width]`."""
-        everything = np.arange(self._catalogue_size)
-        parts = []
-        for start in range(0, len(everything), EMBEDDED_AT_ONCE):
-            items = everything[start : start + EMBEDDED_AT_ONCE]
-            with self.server.exchange.counted_as("evaluation"):
-                inputs = self.lookup.of_items(items, self.server)
-            parts.append(self.model.embed_items(inputs)[: len(items)])
-        return torch.cat(parts)
+        return torch.cat([self.model.embed_items(part)[:size] for part, size in self.all_items()])
 
-    def _finish(self, outputs: Tensor) -> Tensor:
+    def finish(self, outputs: Tensor) -> Tensor:
         return outputs.double()
 
     def _measure_more(

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from eyecatch.data import Catalogue, Dataset, Split
-from eyecatch.data.interactions import Interactions
 from eyecatch.data.storage import chunks
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.errors import EyecatchError
@@ -54,21 +53,27 @@ def top_items(
         if allowed is None:
             scores[:, UNKNOWN] = -torch.inf
         else:
-            among = np.isin(seen, allowed)
-            rows, seen = rows[among], allowed.searchsorted(seen[among])
+            columns = allowed.searchsorted(seen)
+            among = allowed.searchsorted(seen, "right") > columns
+            rows, seen = rows[among], columns[among]
         scores[torch.from_numpy(rows), torch.from_numpy(seen)] = -torch.inf
         best, places = (each.cpu() for each in scores.topk(min(k, width)))
         yield best, places if allowed is None else torch.from_numpy(allowed)[places]
+
+
+def count_clicks(split: Split) -> Ids:
+    """Return a split's clicks on each catalogue index."""
+    clicks = np.zeros(split.featurizer.items.size if split.featurizer.items else 1, np.int64)
+    for rows in chunks(split.rows):
+        np.add.at(clicks, rows["item"][rows["label"] == 1], 1)
+    return clicks
 
 
 class MostPopular:
     """The baseline: everyone gets the items that were clicked most in training."""
 
     def __init__(self, dataset: Dataset) -> None:
-        clicks = np.zeros(catalogue_of(dataset).size, np.int64)
-        for rows in chunks(dataset.train.rows):
-            np.add.at(clicks, rows["item"][rows["label"] == 1], 1)
-        self.clicks = torch.from_numpy(clicks).float()
+        self.clicks = torch.from_numpy(count_clicks(dataset.train)).float()
 
     def score_all(self, queries: Queries, items: Ids | None = None) -> Tensor:
         return (self.clicks if items is None else self.clicks[items]).repeat(len(queries), 1)
@@ -86,11 +91,8 @@ class Trial:
         draws = random_uniform(key_of("trial"), clicks)
         self.positions = clicks[draws * len(clicks) < MOST_QUERIES]
         rows = np.asarray(split.rows)[self.positions]
-        queries = Queries.of(dataset, Interactions.of(dataset), split, rows)
-        new = np.ones(len(rows), np.bool_)
-        for start in range(0, len(rows), MOST_QUERIES_AT_ONCE):
-            whose, seen = queries[start : start + MOST_QUERIES_AT_ONCE].seen_pairs()
-            new[start + whose[seen == rows["item"][start + whose]]] = False
+        queries = Queries.of(dataset, split, rows)
+        new = ~queries.have_met_their_items()
         self.positions, self.queries = self.positions[new], queries[np.flatnonzero(new)]
         self.targets = rows["item"][new]
         self._popular = self.places(MostPopular(dataset))

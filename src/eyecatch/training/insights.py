@@ -1,12 +1,12 @@
 """What a ranker's run shows of its insides: the graph, histograms and items' embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from eyecatch.ams import TrainingServer
 from eyecatch.data import Dataset
@@ -53,10 +53,21 @@ def record_histograms(
     step: int,
 ) -> None:
     """Of the tables, these show the rows that rank 0 owns."""
+    tables = server.layout.split(server.vectors, "weights/tables.")
+    record_weights(recorder, model, gradients, step, {"gradients/tables": server.gradient} | tables)
+
+
+def record_weights(
+    recorder: Recorder,
+    model: nn.Module,
+    gradients: Sequence[Tensor],
+    step: int,
+    more: Mapping[str, Tensor] | None = None,
+) -> None:
+    """Show a model's weights and their gradients, and `more` tensors by name."""
     if not recorder.run:
         return
-    shown = {"gradients/tables": server.gradient}
-    shown |= server.layout.split(server.vectors, "weights/tables.")
+    shown = dict(more or {})
     for (name, weights), gradient in zip(model.named_parameters(), gradients, strict=True):
         shown |= {f"weights/{name}": weights, f"gradients/{name}": gradient}
     for name, tensor in shown.items():

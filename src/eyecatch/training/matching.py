@@ -44,7 +44,7 @@ class MatchTask(StandaloneTask[SiameseSettings, Siamese]):
             with MediaStore(self.dataset.workspace.images) as store:
                 revision = revision_of(TEXT, self.encoders.text, store)
             checkpoint = Checkpoint(TEXT, self.encoders.text, revision)
-            self.fine_tunes, self.save_encoder = True, checkpoint.save
+            self.fine_tunes, self.save_encoder = True, checkpoint.save_outline
         return Siamese(self.settings, checkpoint, pretrained=True)
 
     def _loss(self, batch: Positions, step: int) -> Tensor:
@@ -86,7 +86,8 @@ class MatchTask(StandaloneTask[SiameseSettings, Siamese]):
         ranking = (
             f"MAP {measures['map']:.4f}   MRR {measures['mrr']:.4f}   " if measures["map"] else ""
         )
-        return f"{ranking}log loss {measures['logloss']:.4f}"
+        area = "" if measures["auc"] is None else f"AUC {measures['auc']:.4f}   "
+        return f"{ranking}{area}log loss {measures['logloss']:.4f}"
 
     def record_graph(self, recorder: Recorder) -> None:
         first = self.splits["train"][:2].to_pydict()

@@ -16,7 +16,7 @@ from eyecatch.progress import progress_bar
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.metrics import with_top
 from eyecatch.scoring.neighbours import Neighbours, profiles_of
-from eyecatch.scoring.top import Trial
+from eyecatch.scoring.top import Trial, count_clicks
 from eyecatch.tracking import Recorder, Run
 from eyecatch.training.served import save_scores
 
@@ -63,21 +63,21 @@ class NeighbourTask:
 
     def fit(self, threads: int) -> Neighbours:
         dataset = self.dataset
-        splits = Dataset.open(dataset.folder).splits if dataset.first_row else [dataset.train]
+        splits = Dataset.open(dataset.folder).splits if dataset.is_refit else [dataset.train]
         parts = [
-            (rows["user"], rows["item"], values_of(rows), rows["label"])
+            (rows["user"], rows["item"], values_of(rows))
             for split in splits
             for rows in real_events(dataset, split)
         ]
-        users, items, values, labels = map(np.concatenate, zip(*parts, strict=True))
+        users, items, values = map(np.concatenate, zip(*parts, strict=True))
         if not len(users):
             raise EyecatchError(
                 f"no training row of {dataset.ref} names its user.", "Check the user column."
             )
         profiles = profiles_of(dataset, users, items, values, self.shape, rated=self.rated)
         model = ItemKnn.fit(self.settings, profiles, rated=self.rated, threads=threads)
-        clicks = np.bincount(items, labels, self.shape[1]) / len(labels)
-        return Neighbours(model, clicks.astype(np.float32), dataset)
+        clicks = np.sum([count_clicks(split) for split in splits], axis=0)
+        return Neighbours(model, (clicks / clicks.sum()).astype(np.float32), dataset)
 
     def measure(self, scorer: Neighbours, split: Split, run: Run) -> dict[str, Any]:
         with progress_bar(f"Measuring on {split.name}", len(split)) as bar:
@@ -106,7 +106,7 @@ def fit(
         result: dict[str, Any] = {"valid": None, **run.record().result, "samples_per_second": rate}
         for split in filter(len, (dataset.valid, dataset.test)):
             result[split.name] = task.measure(scorer, split, run)
-        measures = {} if dataset.first_row else result["valid"] or {}
+        measures = {} if dataset.is_refit else result["valid"] or {}
         recorder.log({f"valid/{k}": v for k, v in measures.items() if isinstance(v, float)}, 1)
         run.update(result=result)
     return result

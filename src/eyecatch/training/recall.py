@@ -19,7 +19,7 @@ from eyecatch.models.two_tower.settings import TwoTowerSettings
 from eyecatch.scoring.base import Advance
 from eyecatch.scoring.queries import Ids
 from eyecatch.scoring.retriever import Retriever
-from eyecatch.scoring.top import Trial, catalogue_of
+from eyecatch.scoring.top import Trial, catalogue_of, count_clicks
 from eyecatch.training.served import ServedTask
 from eyecatch.training.task import Measures
 
@@ -51,8 +51,7 @@ class RecallTask(ServedTask):
                 "the rows to train on hold no click.", "Append more events, or train from nothing."
             )
         self.rows = {**self.rows, "train": len(self._clicks)}
-        counts = np.bincount(rows["item"][self._clicks], minlength=catalogue.size)
-        self._shares = counts / len(self._clicks)
+        self._shares = count_clicks(self.train) / len(self._clicks)
         # An item that training never showed must not learn that nobody wants it.
         self._shown = np.flatnonzero(catalogue.rows != UNKNOWN)
         # Were only rare ids hidden, a new item would pass for one that nobody wants.

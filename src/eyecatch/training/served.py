@@ -15,7 +15,6 @@ from eyecatch.auc import Scores
 from eyecatch.data import Dataset, Featurizer, Split
 from eyecatch.data.batch import Batch
 from eyecatch.data.vocabulary import UNKNOWN
-from eyecatch.hardware import choose_device, choose_rank_device, has_fast_bf16
 from eyecatch.hashing import key_of
 from eyecatch.models import TrainingSettings
 from eyecatch.models.ranker import Inputs
@@ -27,7 +26,7 @@ from eyecatch.tracking import Recorder, Run
 from eyecatch.tracking.traffic import Held, Traffic
 from eyecatch.training import insights
 from eyecatch.training.optimiser import DenseOptimiser
-from eyecatch.training.task import Advance, Measures
+from eyecatch.training.task import Advance, Measures, choose_hardware
 from eyecatch.workspace import replacing
 
 GRAPH_ROWS = 8
@@ -53,13 +52,8 @@ class ServedTask:
         self.dataset, self.settings, self.seed, self.exchange = dataset, settings, seed, exchange
         self.train = replace(dataset.train, rows=dataset.train.rows[first_row:])
         self.rows: Mapping[str, int] = dataset.summary.rows | {"train": len(self.train)}
-        if exchange.ranks > 1:
-            self.device = device = choose_rank_device(settings.device, exchange.local_rank)
-        else:
-            self.device = device = choose_device(settings.device)
-        # Machines may differ, but their gradients must be of one type.
-        (slow,) = exchange.anyone(not has_fast_bf16(device))
-        self.bf16 = settings.precision == "bf16" or (settings.precision == "auto" and not slow)
+        self.device, self.bf16 = choose_hardware(settings, exchange)
+        device = self.device
         self.model = build_model(model, settings, dataset, seed).to(device)
         trained = warm and not settings.reset_tables
         self.optimiser = DenseOptimiser(

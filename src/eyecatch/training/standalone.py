@@ -20,7 +20,7 @@ from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.shards import Holdings, load_shards, save_shards
 from eyecatch.scoring.standalone import ENCODER, RECORD, ModelRecord
 from eyecatch.tracking import Recorder, Run
-from eyecatch.training.insights import SAMPLED_VALUES
+from eyecatch.training import insights
 from eyecatch.training.optimiser import DenseOptimiser
 from eyecatch.training.task import Advance, Measures, choose_hardware
 from eyecatch.workspace import publish, write_record
@@ -123,12 +123,7 @@ class StandaloneTask(ABC, Generic[SettingsT, ModelT]):
         return Holdings(self.optimiser.state(), {})
 
     def record_histograms(self, recorder: Recorder, step: int) -> None:
-        named = zip(self.model.named_parameters(), self._gradients, strict=True)
-        for (name, weights), gradient in named if recorder.run else ():
-            # An odd stride meets every column of a matrix whose width is a power of two.
-            sampled = slice(None, None, weights.numel() // SAMPLED_VALUES | 1)
-            recorder.histogram(f"weights/{name}", weights.flatten()[sampled], step)
-            recorder.histogram(f"gradients/{name}", gradient.flatten()[sampled], step)
+        insights.record_weights(recorder, self.model, self._gradients, step)
 
     def take_counts(self) -> dict[str, int]:
         return {}

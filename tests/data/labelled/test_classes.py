@@ -110,3 +110,17 @@ def test_a_mistake_is_named_and_stores_nothing(draw, add, sizes, message):
     with pytest.raises(EyecatchError, match=message):
         add("pets")
     assert eyecatch.list_datasets() == []
+
+
+@pytest.mark.parametrize("others", [["test_set"], ["test", "val2017"]])
+def test_a_folder_that_is_neither_a_split_nor_a_class_is_named(others, draw, add):
+    draw({f"pets/{split}/{name}": 4 for split in ("train", *others) for name in ("cat", "dog")})
+    with pytest.raises(eyecatch.EyecatchError, match=others[-1]):
+        add("pets")
+
+
+def test_a_class_of_unknown_files_is_not_lost_silently(draw, add, tmp_path):
+    draw({"pets/cat": 10, "pets/dog": 10, "pets/frog": 0})
+    (tmp_path / "pets" / "frog" / "1.ppm").touch()
+    with pytest.raises(eyecatch.EyecatchError, match='"frog" would be lost'):
+        add("pets")

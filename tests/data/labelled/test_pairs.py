@@ -1,3 +1,5 @@
+import re
+
 import pandas as pd
 import pytest
 
@@ -43,7 +45,7 @@ def test_validation_is_taken_from_train_when_only_test_is_given(add):
     dataset = add({"train": questions(range(20)), "test": questions(range(19, 24))})
     assert dataset.summary.rows == {"train": 54, "valid": 6, "test": 15}
     assert dataset.summary.warnings == [
-        "1 held-out questions are in train too, which flatters a model."
+        "1 questions of test are in train too, which flatters a model."
     ]
 
 
@@ -85,3 +87,20 @@ def test_what_is_only_for_events_says_so(add, tmp_path):
         eyecatch.share_dataset("faq", tmp_path / "other", nnodes=2, node_rank=0)
     eyecatch.remove_dataset("faq")
     assert eyecatch.list_datasets() == []
+
+
+def test_mirrored_and_respelled_pairs_stay_on_one_side(add):
+    plain = questions(range(60))
+    mirrored, shouted = (
+        plain.rename(columns={"q": "a", "a": "q"}),
+        plain.assign(q=plain["q"].str.upper() + "?"),
+    )
+    dataset = add(pd.concat([plain, mirrored, shouted]))
+    numbers = [
+        {re.search(r"\d+", text)[0] for text in dataset.rows(s)["left"].to_pylist()} for s in SPLITS
+    ]
+    assert sum(map(len, numbers)) == 60
+    assert not dataset.summary.warnings
+    given = add({"train": plain, "valid": mirrored[:30], "test": mirrored[:3]})
+    assert "3 questions of test are in valid too" in " ".join(given.summary.warnings)
+    assert "30 questions of valid are in train too" in " ".join(given.summary.warnings)

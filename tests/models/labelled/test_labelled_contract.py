@@ -1,16 +1,20 @@
 """What `siamese` and `classifier` must do with each encoder: train, resume, divide and load."""
 
+import base64
 import shutil
 import signal
 
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from safetensors.numpy import load_file
 
 import eyecatch
 from eyecatch import EyecatchError, Interrupted
+from eyecatch.api.bundles import open_service
 from eyecatch.training.standalone import StandaloneTask
+from eyecatch.web.endpoint import create_app
 
 COMMON = {"precision": "fp32", "validate_every": 20, "max_steps": 80, "epochs": 100}
 CNN = {"encoder": "cnn", "size": 16, "channels": [8, 16], "lr": 3e-3}
@@ -91,19 +95,39 @@ def test_it_loads_from_copies_of_its_own_files_alone(trained, files, tmp_path):
     dataset, _, result = trained
     model = eyecatch.load_model(result.run)
     scores = model.score(examples(files, dataset))
-    for path in eyecatch.open_run(result.run).folder.glob("model.*"):
-        (shutil.copytree if path.is_dir() else shutil.copy)(path, tmp_path / path.name)
+    eyecatch.export(result.run, tmp_path)
     copied = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert {path.suffix for path in copied} == {".json", ".safetensors"}
     assert not any(bytes(files) in path.read_bytes() for path in copied)
     moved = files.rename(files.with_name("moved"))
     try:
-        alone = type(model)(tmp_path)
+        alone = eyecatch.load_model(tmp_path)
         np.testing.assert_array_equal(alone.score(examples(moved, dataset)), scores)
     finally:
         moved.rename(files)
     with pytest.raises(EyecatchError, match="no test split"):
         alone.evaluate()
+
+
+@some("transformer", "picture head")
+def test_it_is_served(trained, files):
+    run, photo = trained[2].run, files / "stripes" / "down" / "0.png"
+    model, app = eyecatch.load_model(run), create_app(open_service([run]), "token", public=False)
+    with TestClient(app, "http://localhost") as client:
+        if trained[0] == "questions":
+            answer = client.post("/score", json={"left": "ask1", "right": ["tell1", " "]}).json()
+            expected = model.score(pd.DataFrame({"q": "ask1", "a": ["tell1", " "]}))
+            assert answer["scores"] == pytest.approx(expected, abs=1e-5)
+        else:
+            sent = [base64.b64encode(photo.read_bytes()).decode()]
+            [[best]] = client.post("/classify", json={"files": sent, "k": 1}).json()["files"]
+            assert best == {
+                "id": "down",
+                "score": pytest.approx(model.score(photo).max(), abs=1e-4),
+            }
+            assert (
+                "files.1" in client.post("/classify", json={"files": [*sent, ""]}).json()["error"]
+            )
 
 
 @some("word cnn", "transformer")

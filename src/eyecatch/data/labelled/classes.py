@@ -17,7 +17,7 @@ from eyecatch.data.labelled.splitting import draw_splits
 from eyecatch.data.split import SPLITS
 from eyecatch.data.storage import write_table
 from eyecatch.errors import EyecatchError, suggest
-from eyecatch.media import AUDIO, IMAGE, MODALITIES, Modality, check_media
+from eyecatch.media import AUDIO, IMAGE, MODALITIES, Modality, check_media, walk_media
 
 NAMED_FILES = 5
 
@@ -80,12 +80,26 @@ def _list_files(spec: ClassesSpec, base: Path, scratch: Path) -> list[tuple[str,
 
 
 def _split_folders(folder: Path) -> dict[Path, str]:
-    """Return the splits, if the folders within are named as splits and not as classes."""
-    found = {each: reading.SPLITS.get(each.name.lower()) for each in sorted(folder.glob("[!.]*/"))}
+    """Return the splits, if the folders within are splits and not classes."""
+    found = {each: reading.SPLITS.get(each.name.lower()) for each in _folders_in(folder)}
     splits = {each: SPLITS[place] for each, place in found.items() if place is not None}
-    # A train is a class too, so it takes a second split to tell.
-    named = "train" in splits.values() and (len(splits) > 1 or len(found) == 1)
-    return splits if named else {}
+    # A train is a class too, so it takes a second split to tell, or classes within it.
+    inner = {each: {child.name for child in _folders_in(each)} for each in found}
+    trains = [each for each, name in splits.items() if name == "train"]
+    alike = [each for each in found if any(len(inner[each] & inner[t]) > 1 for t in trains)]
+    if not trains or not (len(splits) > 1 or len(found) == 1 or alike[1:]):
+        return {}
+    for other in (each for each in found if each not in splits):
+        if any(any(walk_media(modality, other)) for modality in (IMAGE, AUDIO)):
+            raise EyecatchError(
+                f"{other} lies beside {trains[0].name}, but isn't named as a split is.",
+                "Name it valid or test, move it, or give path as a table of train, valid and test.",
+            )
+    return splits
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.glob("[!.]*/") if each.name != "__MACOSX")
 
 
 def _choose_modality(spec: ClassesSpec, listed: list[Listed]) -> Modality:
@@ -138,12 +152,15 @@ def _classes(files: list[_File]) -> list[str]:
 
 
 def _warnings(files: list[_File], unreadable: list[str]) -> list[str]:
-    trained = {file.digest for file in files if file.split == "train"}
+    trained, chosen_by = ({f.digest for f in files if f.split == split} for split in SPLITS[:2])
     labels = {file.digest: file.label for file in files}
     named = {
         "can't be read, and are left out": unreadable,
         "are held out, but train has copies of them": [
             file.path for file in files if file.split != "train" and file.digest in trained
+        ],
+        "of test have copies in valid": [
+            file.path for file in files if file.split == "test" and file.digest in chosen_by
         ],
         "have copies in another class": [f.path for f in files if f.label != labels[f.digest]],
     }

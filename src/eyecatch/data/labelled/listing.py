@@ -47,6 +47,14 @@ def list_folder(folder: Path, modalities: Iterable[Modality], *, labelled: bool)
     if not found:
         nouns = " or ".join(f"{each.noun}s" for each in modalities)
         raise EyecatchError(f"{folder} holds no {nouns}.", "Check the path.")
+    named = {each.path.relative_to(folder).parts[0] for each in found}
+    for inner in sorted(folder.glob("[!._]*/")) if labelled else ():
+        if inner.name not in named and (stray := next(inner.rglob("[!.]*.*"), None)):
+            suffixes = ", ".join(sorted(s for each in modalities for s in each.suffixes))
+            raise EyecatchError(
+                f'the class "{inner.name}" would be lost: it has only files such as {stray.name}.',
+                f"Convert them to one of {suffixes}, or move the folder away.",
+            )
     return found
 
 

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 import duckdb
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from eyecatch.data.labelled.dataset import LabelledSummary, rows_file
 from eyecatch.data.labelled.spec import PairsSpec
@@ -82,11 +84,38 @@ def build_pairs(spec: PairsSpec, base: Path, folder: Path, scratch: Path) -> Lab
 
 def _split(db: duckdb.DuckDBPyConnection, spec: PairsSpec) -> None:
     """Keep each question on one side, or validation would ask what training has answered."""
-    questions = db.sql('SELECT "left", max(label) FROM pairs WHERE split = 0 GROUP BY ALL')
-    texts, answered = questions.to_arrow_table().columns
-    splits = draw_splits(texts.to_pylist(), answered.to_numpy(), spec, spec.paths, "left texts")
-    db.register("drawn", pa.table({"text": texts, "chosen": splits}))
-    db.execute('UPDATE pairs SET split = chosen FROM drawn WHERE split = 0 AND "left" = drawn.text')
+    db.execute(
+        f"CREATE TABLE keyed AS SELECT {_key('left')} AS l, {_key('right')} AS r, * FROM pairs"
+    )
+    questions = db.sql("SELECT l, max(label) FROM keyed WHERE split = 0 GROUP BY ALL ORDER BY ALL")
+    keys, answered = questions.to_arrow_table().columns
+    texts, groups = keys.to_pylist(), _mirror_groups(db, keys)
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    strata = (np.bincount(members, answered.to_numpy()) > 0).astype(np.int8)
+    splits = draw_splits([texts[at] for at in firsts], strata, spec, spec.paths, "left texts")
+    db.register("drawn", pa.table({"text": keys, "chosen": splits[members]}))
+    db.execute(
+        f"UPDATE pairs SET split = chosen FROM drawn WHERE split = 0 AND {_key('left')} = text"
+    )
+
+
+def _key(side: str) -> str:
+    """Return SQL for a text, apart from its case and the marks that end it."""
+    return f"""rtrim(lower(nfc_normalize("{side}")), ' ?!.')"""
+
+
+def _mirror_groups(db: duckdb.DuckDBPyConnection, keys: pa.ChunkedArray) -> NDArray[np.int32]:
+    """Number questions alike where one pair has them as left and right, and another reversed."""
+    # Slow to import, and only this needs them.
+    from pyarrow.compute import index_in
+    from scipy.sparse import coo_matrix, csgraph
+
+    training = "(SELECT DISTINCT l, r FROM keyed WHERE split = 0)"
+    mirrors = f"FROM {training} a SEMI JOIN {training} b ON a.l = b.r AND a.r = b.l"
+    ends = [index_in(each, keys).to_numpy() for each in db.sql(mirrors).to_arrow_table()]
+    links = coo_matrix((np.ones(len(ends[0])), tuple(ends)), (len(keys), len(keys)))
+    groups: NDArray[np.int32] = csgraph.connected_components(links, directed=False)[1]
+    return groups
 
 
 def _warnings(db: duckdb.DuckDBPyConnection, counts: dict[str, dict[str, int]]) -> list[str]:
@@ -95,10 +124,16 @@ def _warnings(db: duckdb.DuckDBPyConnection, counts: dict[str, dict[str, int]]) 
         for split in SPLITS
         if not counts[split]["matches"]
     ]
-    [(shared,)] = db.sql(
-        """SELECT count(*) FROM (SELECT 1 FROM pairs GROUP BY "left"
-        HAVING min(split) = 0 AND max(split) > 0)"""
-    ).fetchall()
-    if shared:
-        warnings.append(f"{shared:,} held-out questions are in train too, which flatters a model.")
-    return warnings
+    asked = f"SELECT {_key('left')} AS l, {_key('right')} AS r, split FROM pairs"
+    shared = f"""
+        SELECT a.split, b.split, count(DISTINCT b.l)
+        FROM (SELECT DISTINCT l, split FROM ({asked})) b JOIN (
+            SELECT DISTINCT l, split FROM ({asked}) UNION
+            SELECT m.r, m.split FROM ({asked}) m SEMI JOIN ({asked}) n ON m.l = n.r AND m.r = n.l
+        ) a ON a.l = b.l AND a.split < b.split GROUP BY ALL ORDER BY ALL
+    """
+    return warnings + [
+        f"{count:,} questions of {SPLITS[later]} are in {SPLITS[earlier]} too, "
+        "which flatters a model."
+        for earlier, later, count in db.sql(shared).fetchall()
+    ]

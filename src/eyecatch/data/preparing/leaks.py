@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.auc import auc
+from eyecatch.data.columns import CategoricalColumn
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import Split
@@ -43,6 +44,9 @@ def check_features(train: Split, valid: Split, events: EventsSpec, name: str) ->
         column: _auc(values[: len(fitted)], fitted["label"], values[len(fitted) :], judged["label"])
         for column, values in groups.items()
     }
+    for column in featurizer.multi_valued:
+        sets = groups[column.name]
+        aucs[column.name] = max(aucs[column.name], _members_auc(column, sets, fitted, judged))
     if not events.time and featurizer.history_length:
         _refuse_sorted_labels(fitted, events, name)
     # An id can't be an outcome, so it is never refused.
@@ -140,14 +144,30 @@ def _groups(featurizer: Featurizer, rows: Rows) -> dict[str, NDArray[np.integer]
     return found
 
 
+def _members_auc(
+    column: CategoricalColumn, sets: NDArray[np.integer], fitted: Rows, judged: Rows
+) -> float:
+    """Judge each row by the best and by the worst of its values, either of which may be a leak."""
+    (known, counts), (asked, sizes) = map(column.members.of_sets, np.split(sets, [len(fitted)]))
+    rates = _click_rates(known, fitted["label"].repeat(counts), asked)
+    extremes = (pick.reduceat(rates, sizes.cumsum() - sizes) for pick in (np.maximum, np.minimum))
+    return max(auc(judged["label"] == 1, scores) or 0.0 for scores in extremes)
+
+
 def _auc(
     fitted: NDArray[np.integer],
     fitted_labels: NDArray[np.int8],
     judged: NDArray[np.integer],
     judged_labels: NDArray[np.int8],
 ) -> float:
+    return auc(judged_labels == 1, _click_rates(fitted, fitted_labels, judged)) or 0.0
+
+
+def _click_rates(
+    fitted: NDArray[np.integer], fitted_labels: NDArray[np.int8], judged: NDArray[np.integer]
+) -> NDArray[np.float64]:
     size = int(max(fitted.max(), judged.max())) + 1
     # One row's worth of the overall rate gives an unseen group a middling score.
     clicks = np.bincount(fitted, fitted_labels, size) + fitted_labels.mean()
     rates = clicks / (np.bincount(fitted, minlength=size) + 1)
-    return auc(judged_labels == 1, rates[judged]) or 0.0
+    return np.asarray(rates[judged])

@@ -16,15 +16,15 @@ from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.events import event_columns
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
-from eyecatch.data.preparing.queries import Database, stream
+from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.preparing.rows import RowMaker, encode_events
 from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.raw_features import RawFeatures
-from eyecatch.data.reading import Column, Role, Source, connect, original_rows, read_table
+from eyecatch.data.reading import Column, Loaded, Role, Source, connect, original_rows, read_table
 from eyecatch.data.split import LATEST, Split
-from eyecatch.data.storage import open_rows, write_rows
-from eyecatch.data.summary import Coverage
+from eyecatch.data.storage import altered, open_rows, write_rows
+from eyecatch.data.summary import Coverage, as_datetime, moment
 from eyecatch.errors import EyecatchError, suggest
 
 
@@ -75,6 +75,8 @@ def read_new_rows(
     scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=scratch) as name, connect(folder := Path(name)) as db:
         loaded = read_table(db, "loaded", source, layout, columns, dataset.settled["events"])
+        if events.time and dataset.histories_from is not None:
+            _refuse_old_rows(db, loaded, dataset.histories_from)
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
@@ -89,7 +91,7 @@ def read_new_rows(
         original = partial(original_rows, db, source, layout)
         kept = None
         if keep and "kept" in loaded.absent:
-            kept = side_cells(dataset, split, keep, loaded.name, original().schema.names)
+            kept = _side_cells(dataset, split, keep, loaded.name, original().schema.names)
         elif keep:
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
@@ -97,26 +99,47 @@ def read_new_rows(
         yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None)
 
 
+def _refuse_old_rows(db: Database, loaded: Loaded, end: int) -> None:
+    if old := one_row(
+        db, f"SELECT e.row FROM loaded e WHERE e.time < {end} ORDER BY e.row LIMIT 1"
+    ):
+        raise EyecatchError(
+            f"{loaded.place(old[0])}: this row is older than the bundle's histories, which are "
+            f"those of {moment(as_datetime(end))}, so it would see later clicks.",
+            "Score it with the run in its workspace, or leave out the time to use the latest.",
+        )
+
+
 def _with_new_sets(db: Database, featurizer: Featurizer) -> Featurizer:
-    """Number the new combinations in multi-valued columns, whose members may well be known."""
-    more = {}
-    for i, column in enumerate(featurizer.event_columns.categorical):
+    columns = featurizer.event_columns
+    grown = list(columns.categorical)
+    for i, column in enumerate(grown):
         if column.separator:
             db.register("sets", column.values.table())
             new = f"SELECT DISTINCT c{i} FROM loaded ANTI JOIN sets ON sets.text = c{i}"
-            if texts := tuple(text for (text,) in db.sql(new).fetchall() if text):
-                more[column.name] = texts
-    return replace(featurizer, more_sets=more) if more else featurizer
+            grown[i] = column.with_sets([text for (text,) in db.sql(new).fetchall() if text])
+    return altered(featurizer, event_columns=replace(columns, categorical=grown))
 
 
-def side_cells(
+def stored_cells(dataset: Dataset, split: Split, name: str) -> pa.Array:
+    """Return a column's text for each stored row: a category of the events, or a side table's."""
+    columns = dataset.featurizer.event_columns.categorical
+    for place, column in enumerate(columns):
+        if column.name == name:
+            return pa.array(column.values.lookup(split.rows["categorical"][:, place]), pa.string())
+    known = [column.name for column in columns]
+    return _side_cells(dataset, split, name, "the stored categories", known).combine_chunks()
+
+
+def _side_cells(
     dataset: Dataset, split: Split, keep: str, name: str, headers: list[str]
 ) -> pa.ChunkedArray:
     """Look up a column of the item table, or else of the user table, for each row."""
     for catalogue in reversed(dataset.featurizer.catalogues):
         cells = open_cells(catalogue, dataset.folder)
         if keep in cells:
-            return cells[keep].take(np.array(split.rows[catalogue.role]))
+            indices = split.rows[catalogue.role]
+            return cells[keep].take(indices * (indices < len(cells[keep])))
         headers = [*headers, *cells]
     raise EyecatchError(
         f'neither {name} nor a table of items or users has a column "{keep}".',

@@ -22,7 +22,7 @@ from eyecatch.errors import EyecatchError
 from eyecatch.hashing import random_bits
 
 KEY_BYTES = 8
-UNCOMPARED = {"history_start", "history_length"}
+UNCOMPARED = {"history_start", "history_length", "cutoff"}
 
 
 def is_repeat(db: Database, dataset: Dataset, loaded: LoadedEvents, scratch: Path) -> bool:

@@ -78,7 +78,8 @@ class RowMaker:
 
     @property
     def dtype(self) -> np.dtype[np.void]:
-        return row_type(self.featurizer.event_columns, rated=self.events.positive_from is not None)
+        rated, requests = self.events.positive_from is not None, bool(self.events.request)
+        return row_type(self.featurizer.event_columns, rated=rated, requests=requests)
 
     def rows(self, split: int, order: str) -> Iterator[Rows]:
         """Yield one split, in the order that the SQL `order` gives."""

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Catalogue
 from eyecatch.data.preparing.features import feature_columns
 from eyecatch.data.preparing.inputs import Inputs
@@ -129,6 +130,20 @@ def open_cells(catalogue: Catalogue, folder: Path) -> dict[str, pa.ChunkedArray]
         for header, cells in zip(table.column_names, table.columns, strict=True)
         for name in (header.strip(), f"{catalogue.role}.{header.strip()}")
     }
+
+
+def typed_item_table(dataset: Dataset) -> pa.Table:
+    """Return the items' cells as text, but for declared features, which are as they were read."""
+    items, side = dataset.featurizer.items, dataset.spec.items
+    if not items or not side.path:
+        return pa.table({})
+    cells = open_table(_cells_path(items, dataset.folder))
+    columns = {name.strip(): each for name, each in zip(cells.column_names, cells, strict=True)}
+    attributes = open_table(_attributes_path("item", dataset.folder))
+    places = np.full(len(cells), -1)
+    places[items.ids.indices(attributes["id"])] = np.arange(len(attributes))
+    declared = attributes.take(pa.array(places, mask=places < 0))
+    return pa.table(columns | {each.name: declared[each.alias] for each in feature_columns(side)})
 
 
 def _cells_path(catalogue: Catalogue, folder: Path) -> Path:

@@ -8,7 +8,7 @@ from eyecatch.data.reading.cells import MISSING, Column, Role
 from eyecatch.data.reading.database import connect
 from eyecatch.data.reading.layout import Layout
 from eyecatch.data.reading.part import fold
-from eyecatch.data.reading.roles import LABELS, SPLITS
+from eyecatch.data.reading.roles import LABELS, SPLITS, categories_of, category_of, trim
 from eyecatch.data.reading.sources import Source, files_of, find_files
 from eyecatch.data.reading.table import Loaded, first_rows, original_rows, read_table
 
@@ -21,6 +21,8 @@ __all__ = [
     "Loaded",
     "Role",
     "Source",
+    "categories_of",
+    "category_of",
     "connect",
     "files_of",
     "find_files",
@@ -28,4 +30,5 @@ __all__ = [
     "fold",
     "original_rows",
     "read_table",
+    "trim",
 ]

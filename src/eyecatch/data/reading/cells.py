@@ -17,7 +17,11 @@ INTEGER_TYPES = {
 FRACTION_TYPES = {"float", "double", "decimal"}
 # How spreadsheets, databases, R and pandas write that a value is missing.
 MISSING = ("n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N")
-PADDING = r"[\s\pZ\x{200B}\x{FEFF}]"
+# White space of every script, the zero-width space and the byte-order mark.
+PADDING_CHARACTERS = "\t\n\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200C))
+)
+PADDING = f"[{PADDING_CHARACTERS}]"
 
 
 class Role(Enum):

@@ -1,8 +1,17 @@
 """Each role's conversion: it checks a column's cells, and returns the SQL for their values."""
 
+import math
+import re
 from collections.abc import Callable, Mapping
 
-from eyecatch.data.reading.cells import FRACTION_TYPES, MISSING, PADDING, Cells, Role
+from eyecatch.data.reading.cells import (
+    FRACTION_TYPES,
+    MISSING,
+    PADDING,
+    PADDING_CHARACTERS,
+    Cells,
+    Role,
+)
 from eyecatch.data.reading.database import literal, literals, matches
 from eyecatch.data.reading.numbers import number
 from eyecatch.data.reading.times import refuse_unread_times, time
@@ -10,6 +19,8 @@ from eyecatch.errors import EyecatchError
 
 LIST_TYPES = {"list", "array"}
 NESTED_TYPES = LIST_TYPES | {"struct", "map", "union"}
+TRUTHS = ("True", "TRUE", "False", "FALSE")
+WHOLE = r"-?\d+\.0"
 EXACT_BITS = {"float": 24, "double": 53}
 LABELS = {
     **dict.fromkeys(("1", "+1", "true", "t", "yes", "y"), 1),
@@ -54,10 +65,33 @@ def _category(cells: Cells) -> str:
     if cells.is_numeric:
         return cells.text
     text = cells.text
-    whole = matches(text, r"-?\d+\.0")
+    whole = matches(text, WHOLE)
     return f"""CASE WHEN {text} IN {literals(MISSING)} THEN NULL
-        WHEN {text} IN ('True', 'TRUE', 'False', 'FALSE') THEN lower({text})
+        WHEN {text} IN {literals(TRUTHS)} THEN lower({text})
         WHEN suffix({text}, '.0') THEN if({whole}, {text}[:-3], {text}) ELSE {text} END"""
+
+
+def category_of(value: object) -> str | None:
+    """Spell one value as `_category` does. A request can't wait for a database."""
+    if isinstance(value, float):
+        value = None if not math.isfinite(value) else int(value) if value.is_integer() else value
+    text = "" if value is None else trim(str(value))
+    if not text or text in MISSING:
+        return None
+    if text in TRUTHS:
+        return text.lower()
+    return text[:-2] if re.fullmatch(WHOLE, text, re.ASCII) else text
+
+
+def categories_of(value: object, separator: str) -> str | None:
+    """Spell one cell, or a list, as `_categories` does."""
+    parts = map(str, value) if isinstance(value, list) else [category_of(value) or ""]
+    members = {trim(each) for each in separator.join(parts).split(separator)}
+    return separator.join(sorted(members - {"", *MISSING})) or None
+
+
+def trim(text: str) -> str:
+    return text.strip(PADDING_CHARACTERS)
 
 
 def _categories(cells: Cells) -> str:

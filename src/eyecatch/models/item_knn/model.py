@@ -20,6 +20,7 @@ from eyecatch.models.item_knn.settings import ItemKnnSettings
 MOST_PAIRS = 500_000_000
 BIAS_ROUNDS = 4
 BLOCKS = 64
+SLIVER = 5e-4
 
 Values = NDArray[np.float32]
 
@@ -68,6 +69,13 @@ class ItemKnn:
         pairs = {"cosines": similar.data, "items": similar.indices, "offsets": similar.indptr}
         return pairs | {"baseline": self.baseline, "bounds": self.bounds}
 
+    def grown(self, items: int) -> "ItemKnn":
+        """Add items that nobody has met, as nobody has met index 0."""
+        more, arrays = (0, items - len(self.baseline)), self.arrays()
+        arrays["offsets"] = np.pad(arrays["offsets"], more, mode="edge")
+        arrays["baseline"] = np.pad(self.baseline, more, constant_values=self.baseline[0])
+        return self.from_arrays(self.settings, arrays)
+
     @property
     def rated(self) -> bool:
         return bool(len(self.bounds))
@@ -115,8 +123,12 @@ class ItemKnn:
 
     def _rating(self, expected: Values, sums: Values, weights: Values) -> Values:
         ratings: Values = expected + _divide(sums, weights + self.settings.damping)
-        # Without biases, a rating is a bare average, which is 0 where there is no evidence.
-        return ratings.clip(*self.bounds) if self.settings.biases else ratings
+        if not self.settings.biases:
+            # A rating is then a bare average, which is 0 where there is no evidence.
+            return ratings
+        # Those beyond the scale are squeezed into a sliver at its end, where they keep their order.
+        within = ratings.clip(self.bounds[0] + SLIVER, self.bounds[1] - SLIVER)
+        return np.asarray(within + np.tanh(ratings - within) * np.float32(SLIVER))
 
 
 def _nearest(profiles: csr_matrix, keep: int, shrinkage: float, threads: int) -> csr_matrix:

@@ -3,6 +3,14 @@
 from eyecatch.models.layers.mlp import Tower, mlp
 from eyecatch.models.layers.pooling import AttentivePooling, sum_pooling
 from eyecatch.models.layers.preference import PreferenceExtractor
-from eyecatch.models.layers.ragged import Ragged
+from eyecatch.models.layers.ragged import Ragged, Shared
 
-__all__ = ["AttentivePooling", "PreferenceExtractor", "Ragged", "Tower", "mlp", "sum_pooling"]
+__all__ = [
+    "AttentivePooling",
+    "PreferenceExtractor",
+    "Ragged",
+    "Shared",
+    "Tower",
+    "mlp",
+    "sum_pooling",
+]

@@ -1,13 +1,20 @@
 """Ways to turn a history into one vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
-from eyecatch.models.layers.ragged import Ragged
+from eyecatch.ams import bucket
+from eyecatch.models.layers.ragged import Ragged, Shared
 from eyecatch.models.layers.tall import PairLinear, TallLinear
+
+ENTRIES_AT_ONCE = 25
+FUSED_FROM = 4000
+
+Layer = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
 def sum_pooling(keys: Tensor, history: Ragged, weights: Tensor | None = None) -> Tensor:
@@ -16,8 +23,12 @@ def sum_pooling(keys: Tensor, history: Ragged, weights: Tensor | None = None) ->
     The sum is divided by the root of the history's length, which keeps its size level.
     """
     if weights is None:
-        weights = keys.new_ones(len(history.items.picks))
-    return history.sum(keys, weights) * history.lengths.clamp(min=1).to(keys.dtype).rsqrt()[:, None]
+        weights = torch.ones_like(history.items.picks, dtype=keys.dtype)
+    return history.sum(keys, weights) * _level(history, keys)
+
+
+def _level(history: Ragged, like: Tensor) -> Tensor:
+    return history.lengths.clamp(min=1).to(like.dtype).rsqrt()[:, None]
 
 
 class AttentivePooling(nn.Module):
@@ -35,17 +46,47 @@ class AttentivePooling(nn.Module):
 
         An empty history pools to zeros.
         """
-        if len(history.lengths) != len(queries):
-            return self._pool_shared(queries, history.items.take(keys))
+        if isinstance(history, Shared):
+            entries = history.items.take(keys)
+            return self.weigh(queries, entries) @ (entries * _level(history, keys))
         hidden = self.first(queries, keys, history)
         for layer in self.rest:
             hidden = layer(hidden.relu_())
         return sum_pooling(keys, history, hidden.view(-1).to(keys.dtype))
 
-    def _pool_shared(self, queries: Tensor, entries: Tensor) -> Tensor:
-        """With one history `[entries, dim]` for all rows, nothing needs gathering."""
-        hidden = self.first.of_all_pairs(queries, entries)
-        for layer in self.rest:
-            hidden = linear(hidden.relu_(), *layer.parameters())
-        length = entries.new_ones(entries.shape[0]).sum().clamp(min=1)
-        return hidden.squeeze(2) @ (entries * length.rsqrt())
+    def weigh(self, queries: Tensor, entries: Tensor) -> Tensor:
+        """Return the weights `[rows, entries]` of one history `[entries, dim]` for all rows."""
+        weights, biases = self.first.for_each_key(entries)
+        if not _worth_fusing(queries, entries):
+            return self._weigh(queries, weights, biases, _linear_relu)
+        # oneDNN compiles and keeps a kernel for every shape, so the work is cut to a few.
+        rows, spare = len(queries), -len(entries) % ENTRIES_AT_ONCE
+        queries = pad(queries, (0, 0, 0, bucket(rows, bits=4) - rows))
+        weights, biases = pad(weights, (0, 0, 0, 0, 0, spare)), pad(biases, (0, 0, 0, spare))
+        tiles = zip(weights.split(ENTRIES_AT_ONCE), biases.split(ENTRIES_AT_ONCE), strict=True)
+        parts = [self._weigh(queries, *tile, _fused_linear_relu) for tile in tiles]
+        return torch.cat(parts, dim=1)[:rows, : len(entries)]
+
+    def _weigh(self, queries: Tensor, weights: Tensor, biases: Tensor, layer: Layer) -> Tensor:
+        *middle, last = (list(each.parameters()) for each in self.rest)
+        hidden = layer(queries, weights.flatten(0, 1), biases.flatten())
+        hidden = hidden.view(queries.shape[0], *biases.shape)
+        for weight, bias in middle:
+            hidden = layer(hidden, weight, bias)
+        return linear(hidden, *last).squeeze(2)
+
+
+def _worth_fusing(queries: Tensor, entries: Tensor) -> bool:
+    if torch.compiler.is_compiling() or torch.is_grad_enabled() or not queries.is_cpu:
+        return False
+    return bool(torch.backends.mkldnn.is_available()) and len(queries) * len(entries) >= FUSED_FROM
+
+
+def _linear_relu(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return linear(inputs, weight, bias).relu_()
+
+
+def _fused_linear_relu(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """The operator that `torch.compile` uses. On AMD's CPUs it is twice as fast as `linear`."""
+    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "relu", [], "")
+    return outputs

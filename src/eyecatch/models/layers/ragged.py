@@ -35,16 +35,9 @@ class Ragged(NamedTuple):
 
     @property
     def ages(self) -> Tensor:
-        """`[entries]`: how many newer entries each one's history has."""
-        ends = pad(self.rows.starts[1:], (0, 1), value=len(self.rows.picks))
-        return ends[self.rows.picks] - 1 - self.rows.order
-
-    def shared_by(self, rows: int) -> "Ragged":
-        """Give one history, which has no spare entries, to each of `rows` rows."""
-        index, order, starts = self.items
-        entries, copies = len(index), torch.arange(rows + 1, device=index.device)
-        order = (order[:, None] + copies[:-1] * entries).flatten()
-        return Ragged.of(Selection(index.repeat(rows), order, starts * rows), copies * entries)
+        """`[entries]`: how many newer entries each one's history has. Spare ones have 0."""
+        ends = pad(self.rows.starts[1:], (0, 1), value=0)
+        return (ends[self.rows.picks] - 1 - self.rows.order).clamp(min=0)
 
     def spread(self, values: Tensor) -> Tensor:
         """Map `[rows, dim]` to `[entries, dim]`: each entry gets its row's value."""
@@ -65,6 +58,33 @@ class Ragged(NamedTuple):
     def max(self, values: Tensor) -> Tensor:
         """Map `[items, dim]` to `[rows, dim]`. An empty history gives zeros."""
         return embedding_bag(self.items.picks, values, self.rows.starts, mode="max")[:-1]
+
+
+class Shared(Ragged):
+    """One history for any number of rows. Its sums are plain products, with one row."""
+
+    __slots__ = ()
+
+    @classmethod
+    def one(cls, items: Selection) -> "Shared":
+        picks = items.picks
+        order = torch.arange(picks.shape[0], device=picks.device)
+        ends = pad(torch.ones_like(picks).sum(0, keepdim=True), (1, 0))
+        return cls(items, Selection(torch.zeros_like(picks), order, ends))
+
+    def copied(self, rows: int) -> Ragged:
+        """Give each of `rows` rows a copy."""
+        index, order, starts = self.items
+        entries, copies = index.shape[0], torch.arange(rows + 1, device=index.device)
+        order = (order[:, None] + copies[:-1] * entries).flatten()
+        return Ragged.of(Selection(index.repeat(rows), order, starts * rows), copies * entries)
+
+    def sum(self, values: Tensor, weights: Tensor) -> Tensor:
+        return (self.items.take(values) * weights[:, None]).sum(0, keepdim=True)
+
+    def max(self, values: Tensor) -> Tensor:
+        greatest = pad(self.items.take(values), (0, 0, 0, 1), value=-torch.inf).amax(0, True)
+        return torch.where(self.lengths[:, None] > 0, greatest, 0)
 
 
 class _ValuesGradient(torch.autograd.Function):

@@ -36,13 +36,15 @@ class PairLinear(nn.Linear):
         output: Tensor = _Pairs.apply(products, for_product.to(dtype), of_items, of_rows, history)
         return output
 
-    def of_all_pairs(self, queries: Tensor, keys: Tensor) -> Tensor:
-        """Map queries `[rows, dim]` and keys `[entries, dim]` to `[rows, entries, outputs]`."""
-        # For a given key the layer is linear in the query, so all pairs are one matrix product.
+    def for_each_key(self, keys: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the weights `[keys, outputs, dim]` and biases of this layer, given each key.
+
+        It is then linear in the query, so all pairs of queries and keys are one matrix product.
+        """
         for_query, for_key, for_product = self.weight.chunk(3, dim=1)
-        weights = torch.addcmul(for_query, for_product, keys[:, None]).flatten(0, 1)
-        pairs = linear(queries, weights, linear(keys, for_key, self.bias).flatten())
-        return pairs.view(queries.shape[0], keys.shape[0], self.out_features)
+        return torch.addcmul(for_query, for_product, keys[:, None]), linear(
+            keys, for_key, self.bias
+        )
 
 
 class _Linear(torch.autograd.Function):

@@ -60,7 +60,7 @@ class TwoTower(Ranker):
 
     def embed_users(self, inputs: Inputs, items: Tensor) -> Tensor:
         """Return `[rows, width]`, from the user, the context, and the history's `items`."""
-        history, rows = inputs.history, len(inputs.fields)
+        history, rows = inputs.history, inputs.fields.shape[0]
         pooled = self._pool(items[:, :-1].contiguous(), history).expand(rows, -1, -1)
         length = history.lengths.to(items.dtype).log1p()[:, None].expand(rows, 1) / 2
         numeric = inputs.numeric.unflatten(1, (2, -1))[..., : self.own_numeric]
@@ -73,6 +73,6 @@ class TwoTower(Ranker):
         """Return `[histories, half-lives, width]`. Sums are scaled to keep their size level."""
         pools = []
         for weights in torch.exp2(-history.ages / self.half_lives[:, None]):
-            squares = history.sum(items.new_ones(len(items), 1), weights.square())
+            squares = history.sum(torch.ones_like(items[:, :1]), weights.square())
             pools.append(history.sum(items, weights) * squares.clamp(min=1).rsqrt())
         return torch.stack(pools, dim=1)
