@@ -8,7 +8,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -61,11 +61,16 @@ def in_python(dataset: Dataset, bundles: dict[str, Path], asked: dict, folder: P
     calls = {"careful baseline": torch.inference_mode()(lambda: baseline(*batch))}
     for name, bundle in bundles.items():
         calls[name] = lambda model=eyecatch.load_model(bundle): model.score_items(**asked)  # noqa: B008
-    with reused_memory():
-        rounds = [[np.median(milliseconds(call, 100)) for call in calls.values()] for _ in range(5)]
-    medians = dict(zip(calls, np.median(rounds, axis=0), strict=True))
-    for name, taken in medians.items():
-        print(f"  {name:17}{taken:6.2f} ms  {medians['careful baseline'] / taken:.1f}x")
+    for title, memory in (("default allocator", nullcontext), ("as in serve", reused_memory)):
+        with memory():
+            rounds = [
+                [np.median(milliseconds(call, 50)) for call in calls.values()] for _ in range(7)
+            ]
+        medians = dict(zip(calls, np.median(rounds, axis=0), strict=True))
+        for name, taken in medians.items():
+            print(
+                f"  {title:19}{name:17}{taken:6.2f} ms  {medians['careful baseline'] / taken:.1f}x"
+            )
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 A worker sends ids and gets narrow vectors back, so raw features never leave their owner.
 """
 
-from eyecatch.ams.selection import Selection, bucket, deduplicate
+from eyecatch.ams.selection import Selection, bucket, deduplicate, end_to_end
 from eyecatch.ams.server import FrozenServer, Server, TrainingServer
 from eyecatch.ams.tables import TableLayout
 
@@ -15,4 +15,5 @@ __all__ = [
     "TrainingServer",
     "bucket",
     "deduplicate",
+    "end_to_end",
 ]

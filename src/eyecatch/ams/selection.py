@@ -79,6 +79,18 @@ def deduplicate(*groups: NDArray[np.int64]) -> tuple[NDArray[np.int64], list[Sel
     return distinct, selections
 
 
+def end_to_end(*groups: NDArray[np.int64]) -> tuple[NDArray[np.int64], list[Selection]]:
+    """Do what `deduplicate` does, but keep repeats: quicker, where there are few."""
+    ids, selections, start = np.concatenate(groups), [], 0
+    places = torch.arange(len(ids))
+    for size in map(len, groups):
+        selections.append(
+            Selection(places[start : start + size], places[:size], (places - start).clamp_(0, size))
+        )
+        start += size
+    return ids, selections
+
+
 def _changes(ordered: NDArray[np.int64]) -> NDArray[np.bool_]:
     changes = np.ones(len(ordered), np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])

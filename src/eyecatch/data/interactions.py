@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.histories import write_by_user
 from eyecatch.data.reading import connect
 from eyecatch.data.split import Split
-from eyecatch.data.storage import Rows, chunks, open_rows
+from eyecatch.data.storage import chunks, open_rows
 from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.workspace import publish
 
@@ -47,17 +48,18 @@ class Interactions:
         return cls.open(folder)
 
 
-def real_events(dataset: Dataset, split: Split) -> Iterator[Rows]:
-    """Yield a split's rows of known users, without sampled negatives."""
+def real_events(dataset: Dataset, split: Split) -> Iterator[dict[str, NDArray[Any]]]:
+    """Yield a split's rows of known users, without sampled negatives, as plain columns.
+
+    A row's `value` is its rating, or else its label.
+    """
+    value = "label" if dataset.spec.events.positive_from is None else "rating"
     for rows in chunks(split.rows):
-        real = rows["user"] != UNKNOWN
-        real &= rows["label"] == 1 if not dataset.spec.events.label else True
-        yield rows if real.all() else rows[real]
-
-
-def values_of(rows: Rows) -> NDArray[np.float32]:
-    """Return each row's rating, or else its label."""
-    return rows["rating" if "rating" in (rows.dtype.names or ()) else "label"].astype(np.float32)
+        columns = {name: rows[name].copy() for name in ("user", "item", "time")}
+        columns["value"] = rows[value].astype(np.float32)
+        real = columns["user"] != UNKNOWN
+        real &= True if dataset.spec.events.label else rows["label"] == 1
+        yield columns if real.all() else {name: each[real] for name, each in columns.items()}
 
 
 def _write(dataset: Dataset, folder: Path, scratch: Path) -> None:
@@ -65,8 +67,8 @@ def _write(dataset: Dataset, folder: Path, scratch: Path) -> None:
         for split in dataset.splits:
             timeless = split.name == "train" and not dataset.spec.events.split_by_time
             for rows in real_events(dataset, split):
-                times = np.full(len(rows), EARLIEST) if timeless else rows["time"]
-                columns = [rows["user"], rows["item"], times, rows["time"], values_of(rows)]
+                times = np.full(len(rows["time"]), EARLIEST) if timeless else rows["time"]
+                columns = [rows["user"], rows["item"], times, rows["time"], rows["value"]]
                 yield pa.record_batch(columns, schema)
 
     schema = pa.schema(

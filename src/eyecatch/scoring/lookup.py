@@ -1,5 +1,6 @@
 """From a batch of ids to a model's inputs: deduplicate, ask the server, and pass on vectors."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
-from eyecatch.ams import Selection, Server, TableLayout, bucket, deduplicate
+from eyecatch.ams import Selection, Server, TableLayout, bucket, deduplicate, end_to_end
 from eyecatch.data import CategoricalColumn, Featurizer, Split
 from eyecatch.data.batch import Batch
 from eyecatch.data.columns import unpack
@@ -136,7 +137,7 @@ class Lookup:
                 _Sets.of(found.members, found.offsets, 2 * items, self._item_set_starts, hiding),
                 _Sets.of(members, offsets, 2 * positions + 1, self._field_set_starts, hiding),
             ]
-        ids, (for_items, for_fields, *for_sets) = deduplicate(
+        ids, (for_items, for_fields, *for_sets) = _joining(batch)(
             of_items.ravel(), of_fields.ravel(), *(each.ids for each in sets)
         )
         vectors, outputs = server.fetch(ids, items)
@@ -165,7 +166,7 @@ class Lookup:
         history, device = batch.history.numpy(), self.device
         if not batch.shares_history:
             history = np.pad(history, (0, bucket(len(history)) - len(history)))
-        items, selections = deduplicate(batch.item.numpy(), history, rivals)
+        items, selections = _joining(batch)(batch.item.numpy(), history, rivals)
         candidates, entries, others = (
             each.among(bucket(len(items))).to(device) for each in selections
         )
@@ -197,6 +198,11 @@ class Lookup:
         if not users:
             return categorical
         return np.column_stack([users.rows[batch.user.numpy()], categorical])
+
+
+def _joining(batch: Batch) -> Callable[..., tuple[Ids, list[Selection]]]:
+    """One user's candidates are distinct already, and a lone frozen server takes any order."""
+    return end_to_end if batch.shares_history else deduplicate
 
 
 def _padded(matrix: Tensor) -> Tensor:

@@ -70,6 +70,11 @@ class Service:
         self.lineup: Lineup
         self._install(sources, needs=None)
 
+    @property
+    def changing(self) -> bool:
+        """Whether a swap or new items are under way, which events may have to wait for."""
+        return self._changing.locked()
+
     def close(self) -> None:
         for journal in self._journals:
             journal.close()

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from eyecatch.data import Dataset, Split
-from eyecatch.data.interactions import real_events, values_of
+from eyecatch.data.interactions import real_events
 from eyecatch.errors import EyecatchError
 from eyecatch.models.item_knn.model import ItemKnn
 from eyecatch.models.item_knn.settings import ItemKnnSettings
@@ -65,7 +65,7 @@ class NeighbourTask:
         dataset = self.dataset
         splits = Dataset.open(dataset.folder).splits if dataset.is_refit else [dataset.train]
         parts = [
-            (rows["user"], rows["item"], values_of(rows))
+            (rows["user"], rows["item"], rows["value"])
             for split in splits
             for rows in real_events(dataset, split)
         ]

@@ -4,6 +4,7 @@ import numpy as np
 from fastapi import APIRouter, Depends
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 
 from eyecatch.media import TEXT
 from eyecatch.scoring.recent import Event
@@ -12,6 +13,8 @@ from eyecatch.serving.journal import Item
 from eyecatch.serving.service import Service
 from eyecatch.web import messages
 from eyecatch.web.meters import Meters
+
+QUICK_EVENTS = 1000
 
 
 class Added(BaseModel):
@@ -60,9 +63,14 @@ def changing_routes(service: Service, meters: Meters, *, additions: bool) -> API
         return router
 
     @router.post("/events")
-    def add_events(asked: messages.EventsRequest) -> Added:
+    async def add_events(asked: messages.EventsRequest) -> Added:
         """Add events, which join their users' histories at once."""
-        service.add_events([Event(**dict(event)) for event in asked.events])
+        events = [Event(**dict(event)) for event in asked.events]
+        # On a busy server, the way to a thread and back takes far longer than the write.
+        if len(events) <= QUICK_EVENTS and not service.changing:
+            service.add_events(events)
+        else:
+            await run_in_threadpool(service.add_events, events)
         meters.added("event", len(asked.events))
         return Added(added=len(asked.events))
 

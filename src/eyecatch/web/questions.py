@@ -1,6 +1,7 @@
 """The routes that ask a model. Each kind of model has its own."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from fastapi import APIRouter
@@ -10,12 +11,33 @@ from starlette.concurrency import run_in_threadpool
 from eyecatch.errors import EyecatchError
 from eyecatch.scoring.answers import Explanation, Recommendations, Scored, Scores, Unknown
 from eyecatch.scoring.model import Model
+from eyecatch.scoring.scorer import Scorer
+from eyecatch.scoring.top import catalogue_of
 from eyecatch.serving.service import Service
 from eyecatch.web import messages
 from eyecatch.web.meters import Meters
 
-# A hop to a thread and back would add a third to the time of a usual request.
-MOST_INLINE = 1000
+QUICK_PAIRS = 4000
+"""A ranker scores this many candidates in about 30 ms."""
+PRODUCT_ROWS = 50
+"""A recall model gets through this many items in the time of one of those."""
+
+T = TypeVar("T")
+
+
+async def _answer(pairs: float, work: Callable[..., T], *args: Any, **kwargs: Any) -> T:
+    """Do quick work in turn, on the event loop, and only long work in a thread.
+
+    Threads would share two cores' worth of Python badly, and each keep memory of its own.
+    """
+    if pairs <= QUICK_PAIRS:
+        return work(*args, **kwargs)
+    return await run_in_threadpool(work, *args, **kwargs)
+
+
+def _cost_of_ranking(model: Model) -> float:
+    size = catalogue_of(model.dataset).size
+    return size if type(model.scorer) is Scorer else size / PRODUCT_ROWS
 
 
 class PairScores(BaseModel):
@@ -39,10 +61,7 @@ def click_routes(service: Service, meters: Meters) -> APIRouter:
         """Score one user's candidates."""
         model = (lineup := service.lineup).recommenders[0]
         how = _asking(asked, model)
-        if len(asked.items) <= MOST_INLINE:
-            answer = model.score_items(asked.user, asked.items, **how)
-        else:
-            answer = await run_in_threadpool(model.score_items, asked.user, asked.items, **how)
+        answer = await _answer(len(asked.items), model.score_items, asked.user, asked.items, **how)
         count(asked, answer.unknown, len(set(asked.items)), len(lineup.context))
         return answer
 
@@ -52,7 +71,8 @@ def click_routes(service: Service, meters: Meters) -> APIRouter:
         model, *recall = models = (lineup := service.lineup).recommenders
         how = _asking(asked, *models) | _filtering(asked)
         how |= {"recall": recall[0] if recall else None, "candidates": asked.candidates}
-        answer = await run_in_threadpool(model.recommend, asked.user, **how)
+        pairs = _cost_of_ranking(models[-1]) + max(asked.candidates, asked.k) * len(recall)
+        answer = await _answer(pairs, model.recommend, asked.user, **how)
         count(asked, answer.unknown, 0, len(lineup.context))
         return answer
 

@@ -4,14 +4,13 @@ The biases and their shrinkage are those of Koren, "Factor in the Neighbors", 20
 """
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix
 from sparse_dot_topn import sp_matmul_topn
 
 from eyecatch.errors import EyecatchError
@@ -19,7 +18,6 @@ from eyecatch.models.item_knn.settings import ItemKnnSettings
 
 MOST_PAIRS = 500_000_000
 BIAS_ROUNDS = 4
-BLOCKS = 64
 SLIVER = 5e-4
 
 Values = NDArray[np.float32]
@@ -133,24 +131,17 @@ class ItemKnn:
 
 def _nearest(profiles: csr_matrix, keep: int, shrinkage: float, threads: int) -> csr_matrix:
     """Find each item's greatest positive cosines, one row of their matrix at a time."""
-    items = profiles.shape[1]
-    squares = np.bincount(profiles.indices, np.square(profiles.data), items) + shrinkage
+    squares = np.ones(profiles.shape[0], np.float32) @ _with(profiles, np.square(profiles.data))
+    squares += shrinkage
     by_user = _with(profiles, profiles.data * _divide(1, np.sqrt(squares))[profiles.indices])
-    by_item = by_user.T.tocsr()
-
-    def block(first: int, last: int) -> csr_matrix:
-        # An item is among its own nearest, unless shrinkage has put it below all that are kept.
-        found = sp_matmul_topn(by_item[first:last], by_user, keep + 1, threshold=0, sort=True)
-        found.data[found.indices == _rows_of(found) + first] = 0
-        found.eliminate_zeros()
-        found.data[found.indptr[1:][np.diff(found.indptr) > keep] - 1] = 0
-        found.eliminate_zeros()
-        found.sort_indices()
-        return found
-
-    edges = np.unique(np.linspace(0, items, BLOCKS + 1).astype(int))
-    with ThreadPoolExecutor(threads) as pool:
-        return vstack(list(pool.map(block, edges, edges[1:])), format="csr")
+    # An item is among its own nearest, unless shrinkage has put it below all that are kept.
+    found = sp_matmul_topn(by_user.T.tocsr(), by_user, keep + 1, 0, sort=True, n_threads=threads)
+    found.data[found.indices == _rows_of(found)] = 0
+    found.eliminate_zeros()
+    found.data[found.indptr[1:][np.diff(found.indptr) > keep] - 1] = 0
+    found.eliminate_zeros()
+    found.sort_indices()
+    return found
 
 
 def _fit_baseline(profiles: csr_matrix, shrinkage: float) -> Values:
