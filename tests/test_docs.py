@@ -39,3 +39,10 @@ def test_the_code_on_the_page_about_runs_works():
     ):
         exec(code, names)
     assert len(names["run"].curves.read("train/loss")) == 100
+
+
+def test_the_code_on_the_page_about_graphs_works(capsys):
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "graph.md").read_text(), re.DOTALL)
+    exec(code, names := {})
+    assert names["result"].tolist() == [[2, 2], [3, 3]]
+    assert capsys.readouterr().out.endswith("mean 1.00\n")

@@ -1,6 +1,7 @@
 """The examples, with default settings."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import eyecatch
+from eyecatch import graph
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -31,13 +33,26 @@ def test_movielens_holds_its_quality(add_example):
     assert eyecatch.train(dataset, "dicm").test.auc > 0.73
 
 
-def test_fashion_ranks_new_articles_and_predict_agrees(add_example, real_data):
+def test_fashion_ranks_new_articles_and_predict_agrees(add_example, real_data, tmp_path):
     result = eyecatch.train(add_example("fashion"), "dicm")
     assert result.test.auc > 0.71
     assert result.test.cold_auc > 0.68
     rows = pd.read_parquet(real_data / "hm" / "choices.parquet").query("split == 'test'")
     scores = eyecatch.predict(result.run, rows)["score"].to_numpy()
     assert roc_auc_score(rows["bought"], scores) == pytest.approx(result.test.auc, abs=1e-6)
+
+    # Under a new id, a cold article's photo is one that the dataset has never had.
+    model = eyecatch.load_model(result.run)
+    items = model.dataset.featurizer.items
+    cold = items.ids.lookup((items.rows == 0).nonzero()[0][-5:])
+    (photos := tmp_path / "photos").mkdir()
+    for id in cold:
+        shutil.copy(next((real_data / "hm" / "images").rglob(f"{id}.jpg")), photos / f"new{id}.jpg")
+    eyecatch.export(result.run, tmp_path / "bundle")
+    added = eyecatch.add_items(tmp_path / "bundle", images=photos)
+    bundled, user = eyecatch.load_model(tmp_path / "bundle"), rows["customer_id"].mode()[0]
+    expected = model.score_items(user, cold).scores
+    assert bundled.score_items(user, sorted(added)).scores == pytest.approx(expected, abs=1e-4)
 
 
 def test_recall_models_beat_the_most_popular_films(add_example):
@@ -77,6 +92,18 @@ def test_digits_runs_in_order_and_a_respelled_line_changes_nothing(tmp_path):
     rows = [line.split() for line in done.stdout.splitlines()]
     assert ["lr", "0.03", "0.1", "0.3"] in rows
     assert ["50", *(f"{each['value'][0]:.4f}" for each in losses)] in rows
+
+
+@pytest.mark.parametrize("script", ["graph/smallest.py", "graph/table.py", "water/extracted.py"])
+def test_a_graph_example_prints_the_same_extracted_and_eagerly(script, capsys, monkeypatch):
+    monkeypatch.syspath_prepend((EXAMPLES / script).parent)
+    printed = []
+    for eagerly in (True, False):
+        with graph.eager(eagerly):
+            step = runpy.run_path(str(EXAMPLES / script))["step"]
+        printed.append(capsys.readouterr().out)
+    assert printed[0] == printed[1] != ""
+    assert step.program.graphs == 1
 
 
 def test_water_learns_its_boundary_and_plots_it(tmp_path):

@@ -8,15 +8,10 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 from pyarrow import csv
+from samples import SAMPLES, east, north, polluted
 
 import eyecatch
 from eyecatch.data import Spec
-
-SAMPLES = 53
-
-random = np.random.default_rng(1)
-east, north = random.uniform(0, 10, (2, SAMPLES)).round(2)
-polluted = 0.8 * east + north + random.logistic(0, 0.7, SAMPLES) > 9
 
 with TemporaryDirectory() as folder:
     path = Path(folder) / "water.csv"

@@ -27,6 +27,13 @@ class Column(Pooled):
     def forward(self, inputs):
         return super().forward(inputs)[:, None]
 
+class Talking(Pooled):
+    def forward(self, inputs):
+        logits = super().forward(inputs)
+        if self.training and torch.is_grad_enabled():
+            print(f"mean logit {logits.mean():.4f}")
+        return logits
+
 class Bare(Ranker):
     pass
 """
@@ -118,6 +125,17 @@ def test_broken_off_and_resumed_on_two_ranks_it_ends_the_same(
 def test_a_model_that_cannot_be_found_or_used_is_named(shop, model, message):
     with pytest.raises(EyecatchError, match=message):
         eyecatch.train(shop, model)
+
+
+def test_a_model_that_prints_trains_as_one_graph_to_the_same_end(shop, capsys):
+    results, means = [], []
+    for mode in ("eager", "extracted"):
+        settings = SETTINGS | {"max_steps": 20, "graph": mode}
+        results.append(eyecatch.train(shop, "mine:Talking", settings=settings).test.logloss)
+        means.append([float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()])
+    assert len(means[0]) >= 20
+    assert means[1] == pytest.approx(means[0], abs=1e-3)
+    assert results[1] == pytest.approx(results[0], abs=1e-4)
 
 
 def test_running_statistics_are_saved_and_changed_code_is_named(shop, monkeypatch):

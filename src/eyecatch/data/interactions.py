@@ -48,14 +48,14 @@ class Interactions:
         return cls.open(folder)
 
 
-def real_events(dataset: Dataset, split: Split) -> Iterator[dict[str, NDArray[Any]]]:
+def real_events(dataset: Dataset, split: Split, *more: str) -> Iterator[dict[str, NDArray[Any]]]:
     """Yield a split's rows of known users, without sampled negatives, as plain columns.
 
-    A row's `value` is its rating, or else its label.
+    Those are `user`, `item`, any `more`, and `value`: the rating, or else the label.
     """
     value = "label" if dataset.spec.events.positive_from is None else "rating"
     for rows in chunks(split.rows):
-        columns = {name: rows[name].copy() for name in ("user", "item", "time")}
+        columns = {name: rows[name].copy() for name in ("user", "item", *more)}
         columns["value"] = rows[value].astype(np.float32)
         real = columns["user"] != UNKNOWN
         real &= True if dataset.spec.events.label else rows["label"] == 1
@@ -66,7 +66,7 @@ def _write(dataset: Dataset, folder: Path, scratch: Path) -> None:
     def batches() -> Iterator[pa.RecordBatch]:
         for split in dataset.splits:
             timeless = split.name == "train" and not dataset.spec.events.split_by_time
-            for rows in real_events(dataset, split):
+            for rows in real_events(dataset, split, "time"):
                 times = np.full(len(rows["time"]), EARLIEST) if timeless else rows["time"]
                 columns = [rows["user"], rows["item"], times, rows["time"], rows["value"]]
                 yield pa.record_batch(columns, schema)

@@ -58,6 +58,8 @@ class TrainingSettings(LoopSettings):
     """An id with this many training rows is hidden as unknown half the time; rarer ones more."""
     reset_tables: bool = False
     """On a warm start, begin the id tables afresh and keep only the other weights."""
+    graph: Literal["auto", "eager", "extracted"] = "auto"
+    """How the dense part of a step runs. `auto` is the one that measured faster: `eager`."""
 
 
 class EncodingSettings(LoopSettings):

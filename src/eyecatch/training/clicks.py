@@ -18,6 +18,9 @@ from eyecatch.training.taste import draw_rivals, taste_loss
 class ClickTask(ServedTask):
     """Trains a ranker on a dataset's labels, by log loss."""
 
+    def _prepare(self) -> None:
+        self._forward = self._dense(self.model.__call__)
+
     def batches(self, epoch: int, start: int) -> Iterable[Batch]:
         size, rank, ranks = self.settings.batch_size, self.exchange.rank, self.exchange.ranks
         return self.train.batches(
@@ -30,7 +33,7 @@ class ClickTask(ServedTask):
             rivals = draw_rivals(self.train, key_of(self.seed, "rivals", step))
         with self._autocast():
             inputs = self._look_up(batch, step, rivals)
-            logits = model(inputs)
+            logits = self._forward(inputs)
         if logits.shape != (len(batch),):
             raise EyecatchError(
                 f"the model gave the shape {list(logits.shape)} for {len(batch):,} rows.",

@@ -59,6 +59,7 @@ class RecallTask(ServedTask):
         of_items = self._chances[first : first + len(catalogue.counts)]
         of_items += (1 - of_items) * self.settings.hidden_items
         self._trials: dict[str, Trial] = {}
+        self._forward = self._dense(self._score)
 
     def batches(self, epoch: int, start: int) -> Iterator[Clicks]:
         size, rank, ranks = self.settings.batch_size, self.exchange.rank, self.exchange.ranks
@@ -75,10 +76,7 @@ class RecallTask(ServedTask):
         rivals = np.union1d(batch.items, drawn)
         with self._autocast():
             inputs = self._look_up(batch.own, step, rivals)
-            items = self.model.embed_items(inputs)
-            users = self.model.embed_users(inputs, items)
-            logits = (users @ inputs.rivals.take(items).T).float()
-        clicked = (users * inputs.candidates.take(items)).sum(1)
+            clicked, logits = self._forward(inputs)
         logits = logits - self._log_chances(rivals, len(batch.items))
         loss = sampled_softmax(clicked, logits, inputs)
         self._descend(loss, batch.own, step)
@@ -92,6 +90,13 @@ class RecallTask(ServedTask):
             return "has no click on an item that was new to its user"
         line = "nDCG@{k} {ndcg:.4f}   recall@{k} {recall:.4f}   most popular {popular_ndcg:.4f}"
         return line.format_map(measures)
+
+    def _score(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """Return the logits of the clicked items `[rows]`, and of the rivals `[rows, rivals]`."""
+        items = self.model.embed_items(inputs)
+        users = self.model.embed_users(inputs, items)
+        clicked = (users * inputs.candidates.take(items)).sum(1)
+        return clicked, (users @ inputs.rivals.take(items).T).float()
 
     def _log_chances(self, rivals: Ids, rows: int) -> Tensor:
         """Return the log of each one's chance of being among a step's rivals: the logQ."""

@@ -1,9 +1,9 @@
 """What all tasks share whose ids and towers are on the model server."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
@@ -30,6 +30,8 @@ from eyecatch.training.task import Advance, Measures, choose_hardware
 from eyecatch.workspace import replacing
 
 GRAPH_ROWS = 8
+
+Dense = TypeVar("Dense", bound=Callable[..., Any])
 
 
 class ServedTask:
@@ -100,6 +102,14 @@ class ServedTask:
         if not self.settings.reset_tables:
             for name, rows in self.server.state().items():
                 rows.copy_(stored[name])
+
+    def _dense(self, step: Dense) -> Dense:
+        """Return the part of a step that is pure tensor code, as the settings would have it run."""
+        if self.settings.graph != "extracted":
+            return step
+        from eyecatch import graph  # It loads the compiler, which takes a second.
+
+        return graph.extract(step)
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16)

@@ -1,6 +1,5 @@
 """Linear layers over a matrix that has a row for each history entry, and few columns."""
 
-import math
 from typing import Any
 
 import torch
@@ -79,7 +78,7 @@ class _Pairs(torch.autograd.Function):
 
 def _product_gradients(gradient: Tensor, inputs: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
     # The weight's gradient is too small to share among threads, so the entries are shared instead.
-    parts = math.gcd(len(inputs), PARTS)
+    parts = 1 if len(inputs) % PARTS else PARTS
     shape = (parts, len(inputs) // parts)
     partial = torch.bmm(gradient.unflatten(0, shape).mT, inputs.unflatten(0, shape))
     return gradient @ weight, partial.sum(0)
