@@ -100,7 +100,7 @@ def test_a_graph_example_prints_the_same_extracted_and_eagerly(script, capsys, m
     printed = []
     for eagerly in (True, False):
         with graph.eager(eagerly):
-            step = runpy.run_path(str(EXAMPLES / script))["step"]
+            step = runpy.run_path(str(EXAMPLES / script), run_name=Path(script).stem)["step"]
         printed.append(capsys.readouterr().out)
     assert printed[0] == printed[1] != ""
     assert step.program.graphs == 1
