@@ -54,7 +54,7 @@ def test_ratings_become_labels_and_are_kept(shop):
     ("change", "keys", "message"),
     [
         ({"ts": 5}, {}, 'events.csv has fewer than three distinct times in "ts"'),
-        ({"part": "train"}, {"split": "part"}, 'no row has "valid" in column "part"'),
+        ({"part": "train"}, {"split": "part"}, 'no row has "test" in column "part"'),
         ({"clicked": 1}, {}, "training rows are positive.\n.*remove label"),
         ({"clicked": 0}, {}, "training rows are negative"),
         ({"clicked": 3}, {"positive_from": 4}, "negative.\nSet positive_from"),

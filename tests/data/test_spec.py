@@ -10,7 +10,7 @@ from eyecatch.errors import EyecatchError
         ({"lable": "x"}, 'events: unknown key "lable".\nDid you mean "label"'),
         ({"path": None}, "events.path: this key is required"),
         ({"path": 3}, "events.path: 3 names no files"),
-        ({"path": {"train": "a.csv", "test": "b.csv"}}, "table of train, valid and test"),
+        ({"path": {"train": "a.csv", "valid": "b.csv"}}, "table of train, valid and test"),
         ({"numeric": ["clicked"]}, '"clicked" is the label'),
         ({"categorical": ["user"]}, '"user" is a feature already'),
         ({"categorical": ["a"], "numeric": ["a"]}, '"a" is listed twice'),

@@ -26,7 +26,10 @@ def test_prints_of_every_usual_kind_read_as_they_do_eagerly(capsys):
     def step(x, name, i, rate=0.5):
         h = x * 2
         before = f"{h!r} was"
+        listed, formatted = f"{[h]}", "{}".format(h)  # noqa: UP032
         h.add_(1)
+        print([h], listed, formatted, "%s: %.1f" % (name, h[0]), "at " + str(i), h.tolist())  # noqa: UP031
+        print(", ".join(f"{each:.1f}" for each in h), h.numpy())
         print(before, h, h.shape, sep=" | ", end="!\n")
         print(f"{name} {i:03} {rate:.2f}: {h.sum():.3f} {h.max().item():.1e} {{x}} {len(h)}")
         print({"mean": h.mean(), "parts": [h[0], (h[1], 2)]}, str(h), "{:.1f}".format(h[0]))  # noqa: UP032
@@ -162,6 +165,66 @@ def test_gradients_go_back_to_the_host_in_reverse_order(fuse):
     torch.testing.assert_close(results[0][::2], results[1][::2], rtol=1e-5, atol=1e-5)
     with pytest.raises(KeyError, match="bad"):
         extracted(torch.tensor([0, 1]), w, "bad").backward()
+
+
+def test_only_a_whole_backward_pass_through_a_result_pushes_it():
+    pushed = []
+    rows = graph.host(out=graph.like(0), backward=lambda gradient, x: pushed.append(x.item()))(
+        lambda x: x
+    )
+
+    def step(x, w):
+        return rows(x) * w, rows(x + 1) * w
+
+    for function in (step, quick(step)):
+        x, w = torch.ones(()), torch.ones((), requires_grad=True)
+        used, _ = function(x, w)
+        x.add_(5)
+        assert torch.autograd.grad(used, w, retain_graph=True) == (1,)
+        assert not pushed
+        used.backward()
+        assert pushed == [1]
+        pushed.clear()
+
+
+def test_the_host_has_the_callers_modes_and_on_request_its_thread():
+    seen, kept = [], [torch.ones(1)]
+
+    @graph.host(overlap=False)
+    def here(x, kept):
+        seen.append(threading.get_ident())
+        kept.append(x)
+
+    @graph.host
+    def anywhere():
+        seen.append((torch.is_grad_enabled(), torch.is_autocast_enabled("cpu")))
+
+    def step(x):
+        with torch.no_grad(), torch.autocast("cpu"):
+            anywhere()
+        here(x, kept)
+        anywhere()
+
+    for function in (step, quick(step)):
+        function(torch.ones(1))
+    assert seen == [(False, True), threading.get_ident(), (True, False)] * 2
+    assert len(kept) == 3
+
+
+def test_an_error_of_the_code_itself_keeps_its_type_and_its_place_among_the_effects(capsys):
+    @quick
+    def step(x):
+        print("before")
+        if len(x) != 2:
+            raise ValueError("bad size")
+        factor = torch.linalg.cholesky(x)
+        print("after")
+        return factor
+
+    for given, error in ((torch.eye(3), ValueError), (-torch.eye(2), torch.linalg.LinAlgError)):
+        with pytest.raises(error):
+            step(given)
+        assert capsys.readouterr().out == "before\n"
 
 
 class Talking(nn.Module):

@@ -35,6 +35,38 @@ def reweigh():
     WEIGHTS.add_(1)
 
 
+@graph.host(out=graph.like(0))
+def scaled(x):
+    return x * STATE["scale"] * WEIGHTS
+
+
+@graph.host
+def fill(values):
+    values.append(1)
+
+
+def unseen_value(x):
+    STATE["scale"] = 5
+    return scaled(x)
+
+
+def unseen_tensor(x):
+    WEIGHTS.add_(x)
+    return scaled(x)
+
+
+def filled(x):
+    fill(values := [])
+    return x * len(values)
+
+
+def tried(x):
+    try:
+        return scaled(x)
+    except KeyError:
+        return x
+
+
 def branch(x):
     if x.sum() > 0:
         return x
@@ -94,6 +126,10 @@ def stale_tensor(x):
         (unshaped, "x + undeclared(x)", "out=graph.like(0)"),
         (misshaped, "misdeclared(x) + 1", "gave [2]"),
         (mutated, "@graph.host(out=graph.like(0))", "mutating changed a tensor"),
+        (unseen_value, "return scaled(x)", "the graph changes a Python value"),
+        (unseen_tensor, "return scaled(x)", "the graph changes a tensor"),
+        (filled, "fill(values", "its copy of a list"),
+        (tried, "return scaled(x)", "in a try"),
         (stale_value, "def stale_value", "changed a Python value"),
         (stale_tensor, "def stale_tensor", "changed a tensor"),
     ],
@@ -105,6 +141,19 @@ def test_it_names_the_line_and_what_to_do(function, line, advice):
     assert f"{__file__}, line " in str(caught.value)
     assert line in str(caught.value)
     assert advice in str(caught.value)
+
+
+def test_a_change_is_found_in_a_version_that_has_a_twin_or_takes_any_number():
+    @graph.extract(fuse=False)
+    def step(x, change):
+        if change:
+            rescale()
+        return x * STATE["scale"]
+
+    for _ in range(3):
+        with pytest.raises(graph.ExtractionError, match="a Python value"):
+            step(torch.ones(1), True)
+        assert step(torch.ones(1), False) == STATE["scale"]
 
 
 def test_plain_compile_is_left_as_it_was():

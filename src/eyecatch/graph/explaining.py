@@ -36,7 +36,7 @@ def explain(function: Callable[..., Any], *args: Any, **kwargs: Any) -> None:
 
         return stop
 
-    program = Program(function, compiler)
+    program = Program(function, compiler, runs=False)
     with suppress(_Traced):
         program(*args, **kwargs)
     table = Table("line", "graph program", "", "host program", box=None, pad_edge=False)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, overload
 from weakref import finalize
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
 from torch._functorch._aot_autograd.utils import make_boxed_func
@@ -21,9 +21,11 @@ from torch.fx import GraphModule
 from eyecatch.graph import tracing
 from eyecatch.graph.calls import Call
 from eyecatch.graph.declaring import Link, extracting
+from eyecatch.graph.ops import new_anchor
 from eyecatch.graph.ordering import Overlap
-from eyecatch.graph.refusals import ExtractionError, refusal
+from eyecatch.graph.refusals import is_own_error, refusal
 from eyecatch.graph.sites import Place, Site
+from eyecatch.graph.state import Watch
 
 MOST_VERSIONS = 32
 INDUCTOR = {
@@ -59,8 +61,10 @@ def _whole(function: Callable[..., Any], link: Link, args: Any, kwargs: Any) -> 
 class Program:
     """A function, its compiled versions, and the sites of their host programs."""
 
-    def __init__(self, function: Callable[..., Any], compiler: Compiler) -> None:
-        self.function, self._compiler = function, compiler
+    def __init__(
+        self, function: Callable[..., Any], compiler: Compiler, *, runs: bool = True
+    ) -> None:
+        self.function, self._compiler, self._runs = function, compiler, runs
         self.graphs = 0
         """How many have been compiled: one, and one more each time that an assumption broke."""
         source = inspect.unwrap(function.forward if isinstance(function, nn.Module) else function)
@@ -78,63 +82,43 @@ class Program:
         )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call, anchor = Call(self.sites, (args, kwargs)), torch.zeros((), device="cpu")
-        if torch.is_grad_enabled():
-            # The hook also keeps the call alive, for as long as autograd can reach the anchor.
-            anchor.requires_grad_().register_hook(lambda gradient: call.finish())
+        call = Call(self.sites)
+        # The hook also keeps the call alive, for as long as autograd can reach the anchor.
+        (anchor := new_anchor()).register_hook(lambda gradient: call.finish())
         link = {"token": call.token(), "anchor": anchor}
         frame = {"function": self.function, "link": link, "args": args, "kwargs": kwargs}
         before = _running.set((call, frame))
         try:
             return self._compiled(*frame.values())[0]
         except (TorchDynamoException, FailOnRecompileLimitHit) as error:
-            raise refusal(error, self.place) from error
+            refused = refusal(error, self.place)
+            if not is_own_error(error) or not self._runs:
+                raise refused from error
         finally:
             _running.reset(before)
+        # Nothing has run yet, so plain Python can do the effects up to the error, and raise it.
+        with eager():
+            self.function(*args, **kwargs)
+        raise refused
 
     def _compile(self, graph: GraphModule, inputs: list[Any]) -> Callable[..., Any]:
+        watch = Watch(graph, self.sites, self._code, globals())
         compiled = self._compiler(graph, inputs)
         self.graphs += 1
-        written = {place for place, each in enumerate(inputs) if _is_written(graph, place)}
 
         def run(*given: Any) -> Any:
             call, frame = _running.get()
-            read = [
-                each for at, each in enumerate(given) if _has_version(each) and at not in written
-            ]
-            versions = [each._version for each in read]
+            call.read = {read: read.value(frame) for read in watch.reads}
+            before = watch.marks(frame, given)
             try:
                 outputs = compiled(*given)
             finally:
                 call.finish()
             if call.touched:
-                changed = versions != [each._version for each in read]
-                if changed or not tracing.guards_hold(self._code, frame):
-                    raise self._stale("a tensor" if changed else "a Python value")
+                watch.check(before, frame, given, self.place)
             return outputs
 
         return run
-
-    def _stale(self, what: str) -> ExtractionError:
-        return ExtractionError.at(
-            self.place,
-            f"a host function changed {what} that the graph also reads, so its result "
-            "can't be trusted",
-            "Have a @graph.host function read it too, and return what the graph needs.",
-        )
-
-
-def _has_version(value: object) -> bool:
-    return isinstance(value, Tensor) and not value.is_inference()
-
-
-def _is_written(graph: GraphModule, place: int) -> bool:
-    """Whether the graph itself changes an input. Tracing did the same to its stand-in."""
-    node = graph.graph.find_nodes(op="placeholder")[place]
-    example = node.meta.get("example_value")
-    # A norm's kernel updates its running statistics without saying so.
-    in_a_norm = any("_norm" in str(user.target) for user in node.users)
-    return _has_version(example) and (example._version > 0 or in_a_norm)
 
 
 def fused(graph: GraphModule, inputs: list[Any]) -> Callable[..., Any]:

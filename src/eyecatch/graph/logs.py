@@ -25,7 +25,10 @@ class Log:
     """`None` where it is the first argument."""
     place: Place
 
-    def __call__(self, *args: Any, extra: dict[str, object] | None = None) -> None:
+    def __call__(
+        self, *args: Any, extra: dict[str, object] | None = None, **of_the_stack: object
+    ) -> None:
+        """Options such as `exc_info` are of the caller's stack, which the host doesn't have."""
         logger, (file, line, function) = self.logger, self.place
         level, message, *values = args if self.level is None else (self.level, *args)
         if logger is logging.root and not logger.handlers:

@@ -16,6 +16,25 @@ from eyecatch.graph.results import Shape, conform
 _library = torch.library.Library("eyecatch", "DEF")
 
 
+def new_anchor() -> Tensor:
+    """Return a number that asks for a gradient.
+
+    It gives autograd a reason to reach the host even when that was sent only ids, and a chain of
+    them has gradients pushed in reverse order.
+    """
+    anchor = torch.zeros((), device="cpu", requires_grad=True)
+    vars(anchor)["is_anchor"] = True
+    return anchor
+
+
+def is_whole_backward() -> bool:
+    """Whether the running backward pass will reach this node's anchor, as `autograd.grad` won't."""
+    node = torch._C._current_autograd_node()
+    leaves: Any = (each for each, _ in node.next_functions if hasattr(each, "variable"))
+    anchors = [each for each in leaves if hasattr(each.variable, "is_anchor")]
+    return all(map(torch._C._will_engine_execute_node, anchors))
+
+
 def _define(schema: str, real: Any, fake: Any) -> Any:
     name = _library.define(schema)
     _library.impl(name, real, "CompositeExplicitAutograd")
@@ -35,10 +54,9 @@ def _receive(
     return conform(result, index, Shape(tuple(shape), dtype, device), site.name, site.place)
 
 
-def _push(
-    ticket: Tensor, site: int, tensors: Sequence[Tensor], gradient: Tensor, anchor: Tensor
-) -> Tensor:
-    Call.of(ticket).send(site, tensors, gradient)
+def _push(ticket: Tensor, gradient: Tensor, anchor: Tensor) -> Tensor:
+    if is_whole_backward():
+        Call.of(ticket).push(ticket, gradient)
     return torch.zeros_like(anchor)
 
 
@@ -56,33 +74,29 @@ receive = _define(
     _receive,
     lambda ticket, index, *result: _blank(*result),
 )
-# The anchor is a number that asks for a gradient. It gives autograd a reason to come here even when
-# the host was sent only ids, and its chain has gradients pushed in reverse order.
 borrow = _define(
-    "borrow(Tensor ticket, Tensor anchor, int site, Tensor[] tensors, SymInt[] shape, "
-    "ScalarType dtype, Device device) -> (Tensor, Tensor)",
-    lambda ticket, anchor, site, tensors, *result: (_receive(ticket, 0, *result), anchor.clone()),
-    lambda ticket, anchor, site, tensors, *result: (_blank(*result), torch.empty_like(anchor)),
+    "borrow(Tensor ticket, Tensor anchor, SymInt[] shape, ScalarType dtype, Device device) "
+    "-> (Tensor, Tensor)",
+    lambda ticket, anchor, *result: (_receive(ticket, 0, *result), anchor.clone()),
+    lambda ticket, anchor, *result: (_blank(*result), torch.empty_like(anchor)),
 )
 push = _define(
-    "push(Tensor ticket, int site, Tensor[] tensors, Tensor gradient, Tensor anchor) -> Tensor",
+    "push(Tensor ticket, Tensor gradient, Tensor anchor) -> Tensor",
     _push,
-    lambda ticket, site, tensors, gradient, anchor: torch.empty_like(anchor),
+    lambda ticket, gradient, anchor: torch.empty_like(anchor),
 )
 
 
 def _remember(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
-    ticket, _, ctx.site, tensors, *_ = inputs
-    ctx.save_for_backward(ticket, *tensors)
+    ctx.save_for_backward(inputs[0])
     ctx.set_materialize_grads(False)
 
 
 def _give_back(ctx: Any, gradient: Tensor | None, anchor: Tensor | None) -> tuple[Any, ...]:
-    ticket, *tensors = ctx.saved_tensors
     anchor = torch.zeros((), device="cpu") if anchor is None else anchor
     if gradient is not None:
-        anchor = push(ticket, ctx.site, tensors, gradient, anchor)
-    return None, anchor, None, [None] * len(tensors), None, None, None
+        anchor = push(*ctx.saved_tensors, gradient, anchor)
+    return None, anchor, None, None, None
 
 
 torch.library.register_autograd(

@@ -1,6 +1,7 @@
 """Putting a graph's sends as early as they can go, and its receives as late."""
 
 import heapq
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,6 +10,10 @@ from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_file
 from torch.fx import Graph, Node
 
 from eyecatch.graph.ops import RECEIVES, SENDS
+
+MAY_FAIL = re.compile(
+    r"linalg|cholesky|assert|check|multinomial|index|gather|scatter|embedding|effects"
+)
 
 
 class Overlap(CustomGraphPass):
@@ -45,9 +50,14 @@ def _writes(node: Node) -> bool:
 
 
 def _needs(nodes: list[Node]) -> dict[Node, set[Node]]:
-    needs, random, members = {}, set[Node](), set(nodes)
+    needs, random, risky, members = {}, set[Node](), set[Node](), set(nodes)
     for node in nodes:
         needs[node] = members.intersection(node.all_input_nodes)
+        # An effect must not happen if what comes before it fails.
+        if node.target in SENDS:
+            needs[node], risky = needs[node] | risky, set()
+        elif node.target not in RECEIVES and MAY_FAIL.search(str(node.target)):
+            risky.add(node)
         # Draws share one generator, so their order decides their values.
         if torch.Tag.nondeterministic_seeded in getattr(node.target, "tags", ()):
             needs[node], random = needs[node] | random, {node}

@@ -1,6 +1,7 @@
 """What can't be extracted, said with its source line and what to do."""
 
 import re
+import sysconfig
 from pathlib import Path
 
 import torch
@@ -10,6 +11,7 @@ from eyecatch.errors import EyecatchError
 from eyecatch.graph.sites import Place
 
 OURS = (str(Path(__file__).parent), str(Path(torch.__file__).parent))
+PYTHON = sysconfig.get_path("stdlib")
 MARK = "If it must stay in Python, move it into a function that is marked @graph.host."
 KNOWN = {
     r"data-dependent (jump|branching|expression)|Could not guard on data": (
@@ -18,7 +20,15 @@ KNOWN = {
     ),
     r"recompile_limit|Hard failure due to fullgraph": (
         "it has been compiled too often, since a Python value that it reads keeps changing",
-        "Pass that value as an argument or as a tensor, or read it in a @graph.host function.",
+        "Pass that value as a tensor, or read it in a @graph.host function.",
+    ),
+    r"trace_autograd_ops": (
+        "a backward pass can't be inside the graph",
+        "Return the loss, and call backward() on that. It is compiled too.",
+    ),
+    r"sourceless variable Later": (
+        "text that is made of tensors can only be printed, logged or given to a host function",
+        "Return the tensors, and format them outside.",
     ),
     r"InvalidCxxCompiler|No working C\+\+ compiler": (
         "fusing a graph needs a C++ compiler, and there is none",
@@ -36,7 +46,8 @@ class ExtractionError(EyecatchError):
 
 
 def is_users(file: str) -> bool:
-    return not file.startswith(OURS)
+    in_python = file.startswith((PYTHON, "<frozen")) and "site-packages" not in file
+    return not (in_python or file.startswith(OURS))
 
 
 def refusal(error: Exception, fallback: Place) -> ExtractionError:
@@ -44,7 +55,8 @@ def refusal(error: Exception, fallback: Place) -> ExtractionError:
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, ExtractionError):
-            return cause
+            # Dynamo adds its own stack to the text.
+            return ExtractionError(str(cause).partition("\n\nfrom user code")[0])
         cause = cause.__cause__ or cause.__context__
     stack = [frame for frame in exc.get_real_stack(error) or () if is_users(frame.filename)]
     place = Place(stack[-1].filename, stack[-1].lineno or 0, stack[-1].name) if stack else fallback
@@ -52,7 +64,12 @@ def refusal(error: Exception, fallback: Place) -> ExtractionError:
     for pattern, (problem, fix) in KNOWN.items():
         if re.search(pattern, text, re.IGNORECASE):
             return ExtractionError.at(place, problem, fix)
-    found = re.search(r"Explanation: (.*)|got (\w*Error\(.*)", text)
+    found = re.search(r"Explanation: (.+)|got (\w*Error\(.*)", text)
     gist = (found[1] or found[2]) if found else str(error).strip().partition("\n")[0]
-    fix = f"{MARK} graph.eager() shows whether it fails as plain Python too."
-    return ExtractionError.at(place, f"this can't be part of a graph: {gist.rstrip('.')}", fix)
+    return ExtractionError.at(place, f"this can't be part of a graph: {gist.rstrip('.')}", MARK)
+
+
+def is_own_error(error: Exception) -> bool:
+    """Whether the traced code raised as it would have eagerly: by `raise`, or by its shapes."""
+    text = str(error)
+    return "Observed exception" in text or ("with fake tensors" in text and "data-dep" not in text)

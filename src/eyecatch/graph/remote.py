@@ -19,8 +19,10 @@ from eyecatch.graph.calls import performing
 from eyecatch.graph.declaring import DECLARED
 from eyecatch.graph.extracting import eager
 from eyecatch.graph.logs import Log
-from eyecatch.graph.sites import Arguments, Place, Site
-from eyecatch.graph.wire import Wire
+from eyecatch.graph.ops import is_whole_backward, new_anchor
+from eyecatch.graph.refusals import ExtractionError
+from eyecatch.graph.sites import Arguments, Place, Site, copy_for_host
+from eyecatch.graph.wire import Wire, outline
 
 
 class _HostFailed(Exception):
@@ -45,20 +47,28 @@ def serve(
             for each, asks in zip(_tensors(given), wanted or (), strict=False)
             if asks
         ]
+        versions = [each._version for each in _tensors(given)]
         with torch.set_grad_enabled(wanted is not None):
             result = functions[name](*args, **kwargs)
+        if versions != [each._version for each in _tensors(given)]:
+            raise EyecatchError(f"{name} changed an argument, which is only a copy.", "Return it.")
         if any(asking := [each.requires_grad for each in _tensors(result)]):
             held[number] = inputs, _tensors(result)
         return result, asking
 
-    def backward(number: int, gradients: list[Tensor | None]) -> list[Tensor | None]:
-        inputs, outputs = held.pop(number)
+    def backward(number: int, gradients: list[Tensor | None], whole: bool, keep: bool) -> Any:
+        if number not in held:
+            raise EyecatchError("this has been through backward already.", "Use retain_graph=True.")
+        inputs, outputs = held[number] if keep else held.pop(number)
         pairs = [
             (o, g.to(o.device))
             for o, g in zip(outputs, gradients, strict=True)
             if g is not None and o.requires_grad
         ]
-        torch.autograd.backward([output for output, _ in pairs], [each for _, each in pairs])
+        for each in inputs:
+            each.grad = None
+        results, given = [o for o, _ in pairs], [g for _, g in pairs]
+        torch.autograd.backward(results, given, keep, inputs=None if whole else inputs)
         return [each.grad for each in inputs]
 
     before = performing.set(partial(_perform_there, wire))
@@ -102,6 +112,7 @@ class Remote:
     def __init__(self, rank: int) -> None:
         self._wire, self._numbers = Wire(rank), count()
         self._dropped: list[int] = []
+        self._in_step = True
 
     def __enter__(self) -> Self:
         return self
@@ -111,7 +122,8 @@ class Remote:
 
     def close(self) -> None:
         """End the other rank's `serve`."""
-        self._wire.send("close")
+        if self._in_step:
+            self._wire.send("close")
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_"):
@@ -126,18 +138,24 @@ class Remote:
             return result
 
         def backward(gradients: tuple[Tensor | None, ...]) -> Any:
-            return self._ask("backward", number, list(gradients))
+            keep = torch._C._autograd._get_current_graph_task_keep_graph()
+            return self._ask("backward", number, list(gradients), is_whole_backward(), keep)
 
         # Once autograd lets go of this, so may the other side of what it keeps for it.
         finalize(backward, self._dropped.append, number)
-        anchor, inputs = torch.zeros((), requires_grad=True), [t for t in given if t.requires_grad]
+        anchor, inputs = new_anchor(), [t for t in given if t.requires_grad]
         linked = iter(_Across.apply(backward, _tensors(result), asking, anchor, *inputs))
         return tree_map_only(Tensor, lambda each: next(linked), result)
 
     def _ask(self, kind: str, *details: Any) -> Any:
         """Be the host program until the other side has an answer."""
+        if not self._in_step:
+            raise EyecatchError(
+                "an earlier call was broken off half way.", "Start both ranks again."
+            )
         dropped = [self._dropped.pop() for _ in range(len(self._dropped))]
         self._wire.send(kind, dropped, *details)
+        self._in_step = False
         raised: BaseException | None = None
         while (message := self._wire.receive())[0] not in ("done", "failed"):
             try:
@@ -145,6 +163,7 @@ class Remote:
             except BaseException as error:
                 answer, raised = (False, None), error
             self._wire.send(*answer)
+        self._in_step = True
         if raised:
             raise raised
         if message[0] == "failed":
@@ -160,13 +179,21 @@ def _perform_here(kind: str, *details: Any) -> Any:
     if kind == "log":
         name, level, place, text, kwargs = details
         return Log(logging.getLogger(name), level, Place(*place))("%s", text, **kwargs)
-    key, gradient, args, kwargs = details
+    key, gradient, args, kwargs = tree_map_only(Tensor, copy_for_host, details)
     if not (declared := DECLARED.get(key)):
         raise EyecatchError(f"this rank has no host function {key}.", "Run the same code on both.")
     if gradient is not None and declared.backward:
         declared.backward(gradient, *args, **kwargs)
         return None
-    return declared.perform(*args, **kwargs)
+    before = outline((args, kwargs), {})
+    result = declared.perform(*args, **kwargs)
+    if outline((args, kwargs), {}) != before:
+        raise ExtractionError.at(
+            declared.place,
+            f"{declared.name} changed a list or a dict that came from another process",
+            "Keep it on this side, as a global.",
+        )
+    return result
 
 
 class _Across(torch.autograd.Function):

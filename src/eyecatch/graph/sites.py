@@ -1,14 +1,20 @@
 """The host program's statements: what each call does with the tensors that the graph sends it."""
 
 import linecache
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor
+from torch._dynamo.guards import _get_closure_vars
 
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+Frame = dict[str, Any]
 
 
 class Place(NamedTuple):
@@ -35,11 +41,24 @@ class Sent:
     """Whether it was a Python number, which travels as a tensor."""
 
 
-@dataclass(frozen=True)
-class Argument:
-    """Stands for an argument of the extracted function, which needn't pass through the graph."""
+@dataclass(frozen=True, eq=False)
+class Read:
+    """Stands for a value from outside the graph, as it is when a call begins."""
 
-    key: int | str
+    source: Any
+    """Dynamo's path to it, from the compiled function's locals or `scope`."""
+    scope: Frame
+
+    def value(self, frame: Frame) -> object:
+        return eval(self._path, self._helpers, {"G": self.scope, "L": frame})
+
+    @cached_property
+    def _path(self) -> CodeType:
+        return compile(self.source.name, "<path>", "eval")
+
+    @cached_property
+    def _helpers(self) -> Frame:
+        return dict(_get_closure_vars())
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +77,53 @@ class Applied:
     kwargs: Mapping[str, Any]
 
 
-def fill(template: Any, tensors: Sequence[Tensor], given: Arguments) -> Any:
-    """Return a template with real values in place of what stands for them."""
+def copy_for_host(tensor: Tensor, *, waiting: bool = True) -> Tensor:
+    """Return a marked copy on the CPU, whose changes torch counts."""
+    with torch.inference_mode(False) if torch.is_inference_mode_enabled() else nullcontext():
+        copy = tensor.detach().to("cpu", copy=True, non_blocking=not waiting)
+    vars(copy)["is_copy"] = True
+    return copy
+
+
+def fill(
+    template: Any, tensors: Sequence[Tensor], read: Mapping[Read, object], made: list[Any]
+) -> Any:
+    """Return a template with real values in it. `made` gains each list and dict that is new."""
+    inner = partial(fill, tensors=tensors, read=read, made=made)
     match template:
         case Sent(index, number):
             return tensors[index].item() if number else tensors[index]
-        case Argument(key):
-            return given[0][key] if isinstance(key, int) else given[1][key]
+        case Read():
+            return read[template]
         case Kept(value):
             return value
         case Applied(function, args, kwargs):
-            return function(*fill(args, tensors, given), **fill(kwargs, tensors, given))
-        case list() | tuple():
-            return type(template)(fill(each, tensors, given) for each in template)
+            return function(*inner(args), **inner(kwargs))
+        case tuple():
+            return tuple(map(inner, template))
+        case list():
+            made.append(list(map(inner, template)))
         case dict():
-            return {key: fill(each, tensors, given) for key, each in template.items()}
-    return template
+            made.append({key: inner(each) for key, each in template.items()})
+    return made[-1]
+
+
+class Modes(NamedTuple):
+    """The settings of torch that belong to a thread, and so must be carried to the host's."""
+
+    gradients: bool = False
+    autocast: torch.dtype | None = None
+
+    @classmethod
+    def now(cls) -> "Modes":
+        casting = torch.is_autocast_enabled("cpu")
+        return cls(torch.is_grad_enabled(), torch.get_autocast_dtype("cpu") if casting else None)
+
+    @contextmanager
+    def applied(self, *, inference: bool) -> Iterator[None]:
+        casting = torch.autocast("cpu", self.autocast, enabled=bool(self.autocast))
+        with torch.inference_mode(inference), torch.set_grad_enabled(self.gradients), casting:
+            yield
 
 
 @dataclass(frozen=True)
@@ -82,9 +132,15 @@ class Site:
 
     function: Callable[..., Any]
     name: str
-    template: Arguments
     place: Place
     backward: Callable[..., object] | None = None
     """Takes the gradient of the call's result, and then its arguments."""
     quiet: bool = False
     """Whether it is a print or a log, which changes nothing that the graph could read."""
+    overlap: bool = True
+    template: Any = None
+    """Of its positional and its named arguments."""
+    reads: Sequence[Read] = ()
+    reach: Any = None
+    """All that it could read."""
+    modes: Modes = field(default_factory=Modes)

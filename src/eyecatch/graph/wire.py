@@ -28,9 +28,9 @@ class Wire:
 
     def send(self, *message: Any) -> None:
         tensors: dict[str, Tensor] = {}
-        outline = json.dumps(_outline(message, tensors)).encode()
-        content = bytearray(outline + save(tensors))
-        dist.send(torch.tensor([len(outline), len(content)]), self.rank)
+        head = json.dumps(outline(message, tensors)).encode()
+        content = bytearray(head + save(tensors))
+        dist.send(torch.tensor([len(head), len(content)]), self.rank)
         dist.send(torch.frombuffer(content, dtype=torch.uint8), self.rank)
 
     def receive(self) -> Any:
@@ -41,7 +41,8 @@ class Wire:
         return _filled(json.loads(content[:border].tobytes()), load(content[border:].tobytes()))
 
 
-def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
+def outline(value: Any, tensors: dict[str, Tensor]) -> Any:
+    """Return a value as JSON can hold it, with its tensors put aside."""
     if isinstance(value, Tensor):
         name = str(len(tensors))
         tensors[name] = value.detach().to("cpu", memory_format=torch.contiguous_format, copy=True)
@@ -49,7 +50,7 @@ def _outline(value: Any, tensors: dict[str, Tensor]) -> Any:
     if isinstance(value, list | tuple | dict):
         kind = next(each for each in (list, tuple, dict) if isinstance(value, each))
         parts = value.items() if isinstance(value, dict) else value
-        return [kind.__name__, [_outline(part, tensors) for part in parts]]
+        return [kind.__name__, [outline(part, tensors) for part in parts]]
     if isinstance(value, str | int | float | None):
         return value
     raise EyecatchError(
