@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# These kill and freeze processes, and judge by the clock who failed, so they get the machine.
+ALONE := tests/jobs tests/ranks tests/training/test_machines.py tests/training/test_ranks.py
 
 .PHONY: demo test lint benchmark
 
@@ -8,7 +10,9 @@ demo: .venv/.installed
 	$(BIN)/eyecatch demo
 
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile \
+		$(addprefix --ignore=,$(ALONE))
+	$(BIN)/pytest $(ALONE)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
