@@ -1,6 +1,5 @@
 """Time extracted graphs beside eager code and plain `torch.compile`."""
 
-import argparse
 import io
 import time
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from statistics import geometric_mean, median
 import torch
 from torch import Tensor
 from torch.nn.functional import gelu, layer_norm
-from workloads import frappe, movielens
+from workloads import frappe, movielens, run_parts
 
 from eyecatch import graph
 from eyecatch.models import parse_settings
@@ -178,14 +177,5 @@ def training() -> None:
         )
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (functions, training)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
-    for name in parser.parse_args().parts or parts:
-        print(parts[name].__doc__, flush=True)
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, functions, training)

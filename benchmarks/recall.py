@@ -1,6 +1,5 @@
 """Measure item-knn and two-tower, beside LensKit and implicit."""
 
-import argparse
 import time
 from statistics import mean, median
 
@@ -10,7 +9,7 @@ from pyarrow import parquet
 from quality import SEEDS, add_example
 from scipy.sparse import csr_matrix, save_npz
 from training import HERE, peers_python, run_measured
-from workloads import WORK, WORKSPACE, data_folder, log_uniform
+from workloads import WORK, WORKSPACE, data_folder, log_uniform, run_parts
 
 import eyecatch
 from eyecatch.api.training import Result
@@ -118,14 +117,5 @@ def _report(dataset: str) -> None:
         print(f"  {name:21}", *means)
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (folds, fitting, movielens, fashion)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
-    for name in parser.parse_args().parts or parts:
-        print(parts[name].__doc__, flush=True)
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_parts(__doc__, folds, fitting, movielens, fashion)

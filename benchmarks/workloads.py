@@ -1,8 +1,10 @@
 """The datasets that training is timed on, and their batches in the form that peers take."""
 
+import argparse
 import math
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,16 @@ BATCH = 1024
 RAW_WIDTH = 4096
 TASTES = 8
 CLICK_RATE = 0.03
+
+
+def run_parts(description: str, *parts: Callable[[], None]) -> None:
+    """Run those of a benchmark's parts that the command line names, or else all."""
+    named = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", help=f"of {', '.join(named)}; by default all")
+    for name in parser.parse_args().parts or named:
+        print(named[name].__doc__, flush=True)
+        named[name]()
 
 
 def data_folder() -> Path:

@@ -55,6 +55,8 @@ def ask(store):
         ("/items", {"items": [{"id": "a", "image": "anVuaw=="}]}, 422, "not an image"),
         ("/recommend", {"where": {"price": {"mn": 1}}}, 422, "where.price.mn"),
         ("/swap", {"bundle": "/no/such/folder"}, 422, "no bundle"),
+        ("/swap", {"bundle": "x" * 4096}, 422, "too long"),
+        ("/swap", {"bundle": "/" + "x" * 4095}, 422, "no bundle"),
         ("/rollback", {}, 422, "no swap"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

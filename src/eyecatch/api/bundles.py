@@ -37,7 +37,8 @@ def find_bundle(name: Place, home: Workspace) -> Path | None:
             f'"{name}" is both a run and a bundle of another run.',
             f'Write "./{name}" for the bundle, or work in another folder for the run.',
         )
-    return folder if is_bundle(folder) or (folder.is_dir() and not is_run) else None
+    is_folder = os.path.isdir(folder)  # noqa: PTH112 - Path's raises on a very long name
+    return folder if is_bundle(folder) or (is_folder and not is_run) else None
 
 
 def find_source(name: Place, home: Workspace) -> Source:

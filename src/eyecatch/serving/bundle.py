@@ -1,5 +1,6 @@
 """A bundle: one folder with all that a model needs, on any machine."""
 
+import os
 import shutil
 import uuid
 from collections.abc import Callable
@@ -97,7 +98,7 @@ class Source:
 
 
 def is_bundle(folder: Path) -> bool:
-    return (folder / RECORD).is_file()
+    return os.path.isfile(folder / RECORD)  # noqa: PTH113 - Path's raises on a very long name
 
 
 def _read_whole(folder: Path) -> tuple[RunRecord, About]:
