@@ -4,7 +4,7 @@ import linecache
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from types import CodeType
 from typing import Any, NamedTuple
@@ -89,23 +89,26 @@ def fill(
     template: Any, tensors: Sequence[Tensor], read: Mapping[Read, object], made: list[Any]
 ) -> Any:
     """Return a template with real values in it. `made` gains each list and dict that is new."""
-    inner = partial(fill, tensors=tensors, read=read, made=made)
-    match template:
-        case Sent(index, number):
-            return tensors[index].item() if number else tensors[index]
-        case Read():
-            return read[template]
-        case Kept(value):
-            return value
-        case Applied(function, args, kwargs):
-            return function(*inner(args), **inner(kwargs))
-        case tuple():
-            return tuple(map(inner, template))
-        case list():
-            made.append(list(map(inner, template)))
-        case dict():
-            made.append({key: inner(each) for key, each in template.items()})
-    return made[-1]
+
+    def filled(part: Any) -> Any:
+        kind = type(part)
+        if kind is Kept:
+            return part.value
+        if kind is Sent:
+            return tensors[part.index].item() if part.number else tensors[part.index]
+        if kind is Read:
+            return read[part]
+        if kind is Applied:
+            named = {key: filled(each) for key, each in part.kwargs.items()}
+            return part.function(*map(filled, part.args), **named)
+        if kind is tuple:
+            return tuple(map(filled, part))
+        made.append(
+            [*map(filled, part)] if kind is list else {k: filled(v) for k, v in part.items()}
+        )
+        return made[-1]
+
+    return filled(template)
 
 
 class Modes(NamedTuple):
