@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from eyecatch.api.pruning import prune
     from eyecatch.api.recommending import explain, importance, recommend, recommend_all, similar
     from eyecatch.api.recording import start_run
-    from eyecatch.api.runs import list_runs, open_run, remove_run
+    from eyecatch.api.runs import list_runs, open_run, remove_run, rename_run
     from eyecatch.api.scoring import evaluate, load_model, predict
     from eyecatch.api.submitting import submit_grid, submit_job
     from eyecatch.api.sweeps import queue_refit, queue_resume, queue_train, sweep
@@ -81,6 +81,7 @@ __all__ = [
     "remove_dataset",
     "remove_jobs",
     "remove_run",
+    "rename_run",
     "resume",
     "retry_job",
     "run_worker",

@@ -10,8 +10,10 @@ class EyecatchError(Exception):
     status = 2
     """What a command exits with."""
 
-    def __init__(self, cause: str, fix: str = "") -> None:
+    def __init__(self, cause: str, fix: str = "", *, key: str = "") -> None:
         super().__init__(f"{cause}\n{fix}" if fix else cause)
+        self.key = key
+        """The setting or the argument at fault, where it is one, for a form to mark."""
 
 
 class RankFailure(EyecatchError):

@@ -36,4 +36,4 @@ class Settings(BaseModel):
                 problem = "this key is required."
             else:
                 problem = f"{first['msg']}, but is {first['input']!r}."
-            raise EyecatchError(": ".join(filter(None, [place, key, problem]))) from None
+            raise EyecatchError(": ".join(filter(None, [place, key, problem])), key=key) from None

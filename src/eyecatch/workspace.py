@@ -45,6 +45,10 @@ class Workspace:
     def images(self) -> Path:
         return self.root / "images"
 
+    @property
+    def uploads(self) -> Path:
+        return self.root / "uploads"
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """Lend an empty folder, and clear away those that killed processes left behind."""
@@ -75,10 +79,14 @@ def _clear(scratch: Path) -> None:
 def folder_name(name: str) -> str:
     """Turn any name into one harmless path component, so that `../x` stays text."""
     if not name.strip() or not name.isprintable():
-        raise EyecatchError(f"{name!r} can't be a name.", "Use visible characters on one line.")
+        raise EyecatchError(
+            f"{name!r} can't be a name.", "Use visible characters on one line.", key="name"
+        )
     escaped = quote(name, safe="").replace(".", "%2E")
     if len(escaped) > MAX_FOLDER_NAME:
-        raise EyecatchError(f'the name "{name[:40]}..." is too long.', "Use a shorter one.")
+        raise EyecatchError(
+            f'the name "{name[:40]}..." is too long.', "Use a shorter one.", key="name"
+        )
     return escaped
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from eyecatch.data.draft import draft_spec
+from eyecatch.data.drafting import draft_spec
 from eyecatch.data.spec import Spec
 from eyecatch.errors import EyecatchError
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from statistics import mean, stdev
+from statistics import stdev
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -89,9 +89,24 @@ def compare_runs(
         raise EyecatchError("there is nothing to compare.", "Name some runs, or a --group.")
     records = {name: run.record() for name, run in runs.items()}
     results = {name: results_of(run, records[name]) for name, run in runs.items()}
+    ranked = rank_runs(records, results, by, lowest_first)
+    ranked.remarks += _about_missing_jobs(group, home)
+    if ranked.ranked_by:
+        sides = [[runs[name] for name in variant.runs] for variant in ranked.variants[:2]]
+        ranked.difference = _difference(sides, home)
+    return ranked
+
+
+def rank_runs(
+    records: dict[str, RunRecord],
+    results: dict[str, dict[str, float]],
+    by: str | None = None,
+    lowest_first: bool | None = None,
+) -> Comparison:
+    """Do the same with records and results that have been read, and find no `difference`."""
     # A job's own run is empty where its command made others.
-    for name in [n for n in runs if runs.keys() & records[n].offspring and not results[n]]:
-        del runs[name], records[name], results[name]
+    records = {n: r for n, r in records.items() if results[n] or not records.keys() & r.offspring}
+    results = {name: results[name] for name in records}
     metrics = list(dict.fromkeys(metric for each in results.values() for metric in each))
     if by is not None and by not in metrics:
         raise EyecatchError(f'none of these runs has "{by}".', suggest(by, metrics))
@@ -108,7 +123,7 @@ def compare_runs(
         by = None
         remarks.append("Not ranked, as their lists are of different lengths k.")
     elif not by:
-        remarks.append("Not ranked, as none has a validation metric. --by names another.")
+        remarks.append("Not ranked, as none has a validation metric. Name another to rank by.")
     if any(record.refit for record in records.values()):
         remarks.append("A refit shows the metrics of the run that it was made from.")
     lowest = bool(LOWER_IS_BETTER.search(by or "")) if lowest_first is None else lowest_first
@@ -116,19 +131,16 @@ def compare_runs(
     if by:
         variants.sort(key=lambda variant: _standing(variant, records, by, lowest))
         remarks += _about_ranking(records, results, by)
-    remarks += _about_missing_jobs(group, home)
     order = [name for variant in variants for name in variant.runs]
     ranked = [records[name] for name in order]
     return Comparison(
         runs=ranked,
-        differing=_differing([_choices(record) | {"seed": _seed(record)} for record in ranked]),
+        differing=differing_settings(ranked),
         results={metric: [results[name].get(metric) for name in order] for metric in metrics},
         variants=variants,
         ranked_by=by,
         lowest_first=lowest,
-        difference=_difference([[runs[n] for n in v.runs] for v in variants[:2]], home)
-        if by
-        else {},
+        difference={},
         remarks=remarks,
     )
 
@@ -217,6 +229,11 @@ def _seed(record: RunRecord) -> Any:
     return record.settings.get("seed") if record.seed is None else record.seed
 
 
+def differing_settings(records: Sequence[RunRecord]) -> dict[str, list[Any]]:
+    """Return each setting that isn't the same in all, with a value for each run."""
+    return _differing([_choices(record) | {"seed": _seed(record)} for record in records])
+
+
 def _differing(chosen: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """A setting that only some models have differs only if it does among those."""
     differing = {}
@@ -267,7 +284,9 @@ def _spreads(results: list[dict[str, float]]) -> dict[str, Spread]:
     for metric in dict.fromkeys(metric for each in results for metric in each):
         values = [each[metric] for each in results if metric in each]
         spread = values[1:] and all(map(math.isfinite, values))
-        spreads[metric] = Spread(mean=mean(values), sd=stdev(values) if spread else None)
+        spreads[metric] = Spread(
+            mean=sum(values) / len(values), sd=stdev(values) if spread else None
+        )
     return spreads
 
 
@@ -284,7 +303,7 @@ def _difference(sides: list[list[Run]], home: Workspace) -> dict[str, Difference
     try:
         dataset = open_dataset(sides[0][0].record().built_in()[1], home)
     except EyecatchError:
-        # Pruning keeps results for longer than their rows.
+        # Pruning keeps results for longer than their rows, and only events have users.
         return {}
     differences = {}
     for split in filter(len, (dataset.valid, dataset.test)):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from eyecatch import data, tracking
 from eyecatch.data import AnyDataset, Dataset, LabelledSpec, Share, Spec
-from eyecatch.data.draft import draft_spec as draft_spec
+from eyecatch.data.drafting import draft_spec as draft_spec
 from eyecatch.data.reading import Source
 from eyecatch.errors import EyecatchError
 from eyecatch.jobs import open_store

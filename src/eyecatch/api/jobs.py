@@ -11,16 +11,17 @@ from threading import Event
 
 from eyecatch.api.submitting import pin_dataset
 from eyecatch.errors import EyecatchError
+from eyecatch.formatting import printable
 from eyecatch.interrupts import deferred_signals
 from eyecatch.jobs import Job, JobState, Store, Worker, open_store, transitions
-from eyecatch.jobs.gpus import installed_gpus, is_gpu, visible_gpus
+from eyecatch.jobs.gpus import installed_gpus, named_gpus, visible_gpus
 from eyecatch.jobs.locks import is_held
 from eyecatch.jobs.output import Output, read_output
 from eyecatch.jobs.processes import identify
 from eyecatch.jobs.recovery import recover
 from eyecatch.jobs.scheduler import Scheduler
 from eyecatch.jobs.waiting import NO_WORKER, explained, obstacle
-from eyecatch.progress import notify, printable
+from eyecatch.progress import notify
 from eyecatch.ranks.launcher import threads_for
 from eyecatch.workspace import Folder, Workspace
 
@@ -161,12 +162,7 @@ def run_worker(
     """
     if not 1 <= slots <= MOST_SLOTS:
         raise EyecatchError(f"a worker can't have {slots} slots.", f"Use 1 to {MOST_SLOTS:,}.")
-    devices = visible_gpus() if gpus is None else tuple(dict.fromkeys(map(str, gpus)))
-    for device in devices:
-        if not is_gpu(device):
-            raise EyecatchError(
-                f'"{device}" names no GPU.', "Give their numbers or UUIDs, as in --gpus 0,1."
-            )
+    devices = visible_gpus() if gpus is None else named_gpus(gpus)
     worker = Worker(
         process=identify(os.getpid()),
         slots=slots,

@@ -41,7 +41,9 @@ class Request(BaseModel):
     @classmethod
     def _check_seed(cls, seed: int) -> int:
         if not 0 <= seed < 2**63:
-            raise EyecatchError(f"the seed {seed} is out of range.", "Use one from 0 to 2^63 - 1.")
+            raise EyecatchError(
+                f"the seed {seed} is out of range.", "Use one from 0 to 2^63 - 1.", key="seed"
+            )
         return seed
 
     @field_validator("settings", mode="before")

@@ -63,6 +63,7 @@ def submit_grid(
             raise EyecatchError(
                 f'the grid has "{key}", but the command has no {{{key}}} to fill in.',
                 f"Write it where the value goes, as in --{key} {{{key}}}.",
+                key="command",
             )
     points = combinations(grid)
     if dataset and not chosen.after:
@@ -141,7 +142,9 @@ class Submission:
 @contextmanager
 def submission(home: Workspace, folder: Folder = None) -> Iterator[Submission]:
     if not (place := Path(folder or ".").expanduser().absolute()).is_dir():
-        raise EyecatchError(f"there is no folder {place} to run in.", "Choose one that exists.")
+        raise EyecatchError(
+            f"there is no folder {place} to run in.", "Choose one that exists.", key="folder"
+        )
     with open_store(home, create=True) as store, store.transaction():
         yield (batch := Submission(store, place, []))
         batch.jobs = explained(batch.jobs, store.worker())

@@ -23,11 +23,15 @@ def default_model(dataset: AnyDataset) -> str:
     return "din" if dataset.spec.events.has_histories else "dcn"
 
 
+def table_of(dataset: AnyDataset) -> str:
+    """Name the table of its spec that says what kind of data it is."""
+    return "events" if isinstance(dataset, Dataset) else dataset.spec.table
+
+
 def require_suited(model: str, dataset: AnyDataset) -> None:
     """Refuse a model that learns from another kind of data."""
     settings_class(model)  # A misspelt name would pass for a click model of the user's own.
-    table = "events" if isinstance(dataset, Dataset) else dataset.spec.table
-    if (needed := Kind.of(model).data) != table:
+    if (needed := Kind.of(model).data) != (table := table_of(dataset)):
         raise EyecatchError(
             f"{model} learns from [{needed}], but {dataset.ref} is a dataset of [{table}].",
             f"Leave out --model, to train {default_model(dataset)}.",

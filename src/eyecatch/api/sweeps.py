@@ -19,6 +19,7 @@ from eyecatch.jobs import Job, JobOptions
 from eyecatch.models import parse_settings, short_name
 from eyecatch.ranks import TIMEOUT
 from eyecatch.tracking import RunRecord
+from eyecatch.tracking.runs import name_taken
 from eyecatch.workspace import Folder, Workspace
 
 CHECKPOINT_SECONDS = 120
@@ -94,23 +95,8 @@ def sweep(
 
     A mistake in any of them queues none. All get their first seed before any gets its second.
     """
-    home, fixed, grid = Workspace.locate(workspace), dict(settings or {}), grid or {}
-    models = _likely_model(dataset, home) if models is None else models
-    models = list(dict.fromkeys([models] if isinstance(models, str) else models))
-    seeds = range(seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
-    if not models or not seeds:
-        raise EyecatchError("a sweep needs a model and a seed.", "Give one or more of each.")
-    for key in grid.keys() & fixed.keys():
-        raise EyecatchError(f'"{key}" is both set and in the grid.', "Leave one of them out.")
-    trainings: list[_Training] = []
-    for seed, model, point in product(seeds, models, combinations(grid, len(models) * len(seeds))):
-        chosen = fixed | dict(point)
-        request = Request(command="train", dataset=dataset, model=model, seed=seed, settings=chosen)
-        training = _Training.check(request, home, options)
-        # Values such as 0.001 and 1e-3 are one.
-        if not any(same_training(training.record, each.record) for each in trainings):
-            trainings.append(training)
-        dataset = trainings[0].record.dataset or dataset
+    home = Workspace.locate(workspace)
+    trainings = plan_sweep(dataset, models, grid or {}, seeds, settings or {}, home, options)
     stem = dataset.partition("@")[0]
     with submission(home) as batch:
         group = f"{stem}-sweep-{batch.next_id}" if name is None else name
@@ -121,6 +107,35 @@ def sweep(
     return Sweep(group=group, jobs=batch.jobs)
 
 
+def plan_sweep(
+    dataset: str,
+    models: str | Sequence[str] | None,
+    grid: Grid,
+    seeds: int | Sequence[int],
+    fixed: Mapping[str, Any],
+    home: Workspace,
+    options: Mapping[str, Any],
+) -> "list[_Training]":
+    """Check each of a sweep's trainings, and queue none."""
+    models = _likely_model(dataset, home) if models is None else models
+    models = list(dict.fromkeys([models] if isinstance(models, str) else models))
+    seeds = range(seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
+    if not models or not seeds:
+        raise EyecatchError("a sweep needs a model and a seed.", "Give one or more of each.")
+    for key in grid.keys() & fixed.keys():
+        raise EyecatchError(f'"{key}" is both set and in the grid.', "Leave one of them out.")
+    trainings: list[_Training] = []
+    for seed, model, point in product(seeds, models, combinations(grid, len(models) * len(seeds))):
+        chosen = {**fixed, **point}
+        request = Request(command="train", dataset=dataset, model=model, seed=seed, settings=chosen)
+        training = _Training.check(request, home, options)
+        # Values such as 0.001 and 1e-3 are one.
+        if not any(same_training(training.record, each.record) for each in trainings):
+            trainings.append(training)
+        dataset = trainings[0].record.dataset or dataset
+    return trainings
+
+
 def _queue(request: Request, home: Workspace, options: dict[str, Any]) -> Job:
     training = _Training.check(request, home, options)
     name, resumes = training.record.name, request.command == "resume"
@@ -128,15 +143,13 @@ def _queue(request: Request, home: Workspace, options: dict[str, Any]) -> Job:
         if request.name is None and not resumes:
             name = f"{name}-{batch.next_id}"
         elif not resumes and tracking.find_run(name, home):
-            raise EyecatchError(
-                f'there is already a run "{name}".',
-                'Choose another name, or use "eyecatch resume" or "eyecatch runs remove" on it.',
-            )
+            raise name_taken(name)
         for job in batch.store.jobs("queued", "running"):
             if (job.run or job.name) == name:
                 raise EyecatchError(
                     f'the run "{name}" belongs to job {job.id}, which is {job.state}.',
                     "Wait for it or cancel it, or choose another name.",
+                    key="name",
                 )
         if resumes and training.record.state == "running":
             raise EyecatchError(f'the run "{name}" is still training.', "Wait for it, or stop it.")

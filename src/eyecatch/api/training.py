@@ -153,7 +153,9 @@ def check_ranks(ranks: int | None, given: int | None, timeout: float) -> None:
         )
     if not given and ranks is not None and not 1 <= ranks <= MOST_LOCAL_RANKS:
         raise EyecatchError(
-            f"{ranks} ranks can't be started.", f"Use 1 to {MOST_LOCAL_RANKS} on one machine."
+            f"{ranks} ranks can't be started.",
+            f"Use 1 to {MOST_LOCAL_RANKS} on one machine.",
+            key="ranks",
         )
     if not SHORTEST_TIMEOUT <= timeout <= LONGEST_TIMEOUT:
         raise EyecatchError(

@@ -13,6 +13,7 @@ from eyecatch.errors import EyecatchError
 from eyecatch.tracking import Curves, Run, RunRecord
 from eyecatch.tracking.events import is_event_file
 from eyecatch.tracking.logs import LogReader, exported
+from eyecatch.tracking.runs import name_taken
 from eyecatch.workspace import Folder, Workspace, publish, replacing
 
 CHUNK = 1 << 20
@@ -33,7 +34,7 @@ def import_run(
     source, home = Path(path).expanduser(), Workspace.locate(workspace)
     if not source.exists():
         raise EyecatchError(f"there is no {source}.", "Give a log, or TensorBoard's event files.")
-    taken = EyecatchError(f'there is already a run "{name}".', "Choose another name.")
+    taken = name_taken(name)
     if tracking.find_run(name, home):
         raise taken
     with home.scratch() as scratch:

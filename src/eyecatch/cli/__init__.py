@@ -9,7 +9,17 @@ from typing import NoReturn
 
 import typer
 
-from eyecatch.cli import datasets, jobs, recommending, runs, scoring, serving, sweeps, training
+from eyecatch.cli import (
+    datasets,
+    jobs,
+    recommending,
+    runs,
+    scoring,
+    serving,
+    sweeps,
+    training,
+    workers,
+)
 from eyecatch.cli.crowding import yield_if_crowded
 from eyecatch.cli.options import WorkspaceOption
 from eyecatch.errors import EyecatchError
@@ -22,6 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(training.app)
+app.add_typer(workers.app)
 app.add_typer(sweeps.app)
 app.add_typer(scoring.app)
 app.add_typer(recommending.app)
@@ -29,7 +40,6 @@ app.add_typer(serving.app)
 app.add_typer(datasets.app, name="data")
 app.add_typer(runs.app, name="runs")
 app.add_typer(jobs.app, name="jobs")
-app.add_typer(jobs.worker_app)
 
 
 @app.callback()

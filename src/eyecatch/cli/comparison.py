@@ -6,7 +6,8 @@ from pathlib import Path
 
 import eyecatch
 from eyecatch.api.comparing import Comparison, Spread, Variant
-from eyecatch.cli.display import figure, print_table, print_text, setting
+from eyecatch.cli.display import print_table, print_text
+from eyecatch.formatting import figure, setting
 from eyecatch.tracking.curves import POINT_FIELDS
 
 MOST_COLUMNS = 5

@@ -39,8 +39,9 @@ def add(
 ) -> None:
     """Prepare and store the files that a spec describes."""
     from eyecatch.api.suiting import default_model
-    from eyecatch.cli.display import command, print_text
+    from eyecatch.cli.display import print_text
     from eyecatch.cli.summary import print_dataset
+    from eyecatch.formatting import command
 
     dataset = eyecatch.add_dataset(spec, workspace=workspace)
     print_dataset(dataset, as_json)
@@ -115,8 +116,8 @@ def share(
 @app.command("list")
 def list_(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """List the newest version of each dataset."""
+    from eyecatch.api.describing import dataset_document, dataset_line
     from eyecatch.cli.display import print_json, print_table
-    from eyecatch.cli.summary import dataset_document, dataset_line
 
     datasets = eyecatch.list_datasets(workspace=workspace)
     if as_json:

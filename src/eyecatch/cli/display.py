@@ -1,87 +1,17 @@
 """Printing results. Whatever a user wrote stays plain text."""
 
-import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 from rich.console import Console
-from rich.filesize import decimal
 from rich.table import Column, Table
 
-from eyecatch.progress import printable as printable
+from eyecatch.formatting import cell, metric_headings, printable, size
 
 UNWRAPPED = 10_000
-METRICS = {
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "ndcg": "nDCG@{k}",
-    "recall": "recall@{k}",
-    "cold_recall": "cold recall",
-    "popular_ndcg": "most-popular nDCG",
-    "popular_recall": "most-popular recall",
-    "map": "MAP",
-    "mrr": "MRR",
-    "accuracy": "accuracy",
-    "top_k": "top {k}",
-    "balanced_accuracy": "balanced",
-    "auc": "AUC",
-    "gauc": "GAUC",
-    "logloss": "log loss",
-    "calibration": "calibration",
-    "cold_auc": "cold AUC",
-    "cold_rows": "cold rows",
-    "questions": "answered questions",
-    "rows": "rows",
-}
-"""Headings, in the order shown. The first that a model has is the one that it is judged by."""
-
-
-def cell(value: object) -> str:
-    match value:
-        case None:
-            return "undefined"
-        case bool():
-            return str(value).lower()
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.4f}"
-        case datetime():
-            return f"{value:%Y-%m-%d %H:%M:%S}"
-        case _:
-            return printable(str(value))
-
-
-def figure(value: float) -> str:
-    """Write a metric of any size, such as a learning rate, without losing its digits."""
-    return f"{value:.4f}" if 1e-3 <= abs(value) < 1e6 or not value else f"{value:.2e}"
-
-
-def percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.001 else f"{share:.1%}"
-
-
-def size(count: float) -> str:
-    """Write a number of bytes."""
-    return decimal(round(count))
-
-
-def setting(value: object) -> str:
-    """Write a setting's value as `--set` takes it."""
-    if isinstance(value, list | tuple):
-        return ",".join(map(str, value))
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
-
-
-def metric_headings(metrics: Mapping[str, Any]) -> dict[str, str]:
-    """Name those of `METRICS` that were measured."""
-    return {key: heading.format_map(metrics) for key, heading in METRICS.items() if key in metrics}
 
 
 def print_metrics(corner: str, rows: Sequence[tuple[str, Mapping[str, Any]]]) -> None:
@@ -89,12 +19,6 @@ def print_metrics(corner: str, rows: Sequence[tuple[str, Mapping[str, Any]]]) ->
     headings = metric_headings(rows[0][1])
     cells = [[name, *(metrics[key] for key in headings)] for name, metrics in rows]
     print_table([corner, *headings.values()], cells)
-
-
-def command(*words: object, workspace: Path | None) -> str:
-    """Write a command that can be pasted into a shell as it is."""
-    chosen = ["--workspace", workspace] if workspace else []
-    return shlex.join(map(str, ["eyecatch", *words, *chosen]))
 
 
 def print_text(text: str) -> None:

@@ -6,7 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 
 import eyecatch
-from eyecatch.cli.display import cell, command, print_json, print_table, print_text
+from eyecatch.cli.display import print_json, print_table, print_text
+from eyecatch.formatting import cell, command
 from eyecatch.jobs.job import Job, now
 from eyecatch.jobs.runs import run_of
 from eyecatch.workspace import Workspace

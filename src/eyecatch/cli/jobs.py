@@ -7,9 +7,9 @@ import typer
 from typer import Argument, Option
 
 import eyecatch
+from eyecatch.api.changes import parse_grid
 from eyecatch.cli import queueing
-from eyecatch.cli.changes import GridOption, parse_grid
-from eyecatch.cli.options import JsonOption, WorkspaceOption
+from eyecatch.cli.options import GridOption, JsonOption, WorkspaceOption
 from eyecatch.errors import EyecatchError, suggest
 
 FAILED, TIMED_OUT = 1, 124
@@ -19,31 +19,6 @@ IdsArgument = Annotated[list[int] | None, Argument(metavar="[ID]...", help="Jobs
 GroupOption = Annotated[str | None, Option(metavar="NAME", help="The jobs of this group.")]
 
 app = typer.Typer(help="Queue commands, and look after them.", no_args_is_help=True)
-worker_app = typer.Typer()
-
-
-@worker_app.command()
-def worker(
-    slots: Annotated[int, Option(metavar="N", help="Jobs to run at once.")] = 1,
-    gpus: Annotated[
-        str | None, Option(metavar="0,1", help='The GPUs to hand out, or "none". Default: all.')
-    ] = None,
-    until_empty: Annotated[
-        bool, Option("--until-empty", help="End when no job is queued or running.")
-    ] = False,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
-) -> None:
-    """Start queued jobs in their turn. Those that are running go on if it ends."""
-    from eyecatch.cli.display import print_json
-
-    devices = None if gpus is None else [] if gpus == "none" else gpus.replace(",", " ").split()
-    eyecatch.run_worker(slots, gpus=devices, until_empty=until_empty, workspace=workspace)
-    running = [job.id for job in eyecatch.list_jobs("running", workspace=workspace)]
-    if as_json:
-        print_json({"running": running})
-    elif running:
-        print(f"These jobs go on without a worker: {', '.join(map(str, running))}.")
 
 
 @app.command(context_settings={"allow_interspersed_args": False})

@@ -33,3 +33,15 @@ RecallOption = Annotated[
 DatasetArgument = Annotated[
     str, Argument(metavar="DATASET", help="A dataset's name, or a version of it such as shop@3.")
 ]
+PortOption = Annotated[int, Option(min=0, max=65535, metavar="P", help="0 takes a free one.")]
+TokenOption = Annotated[
+    str | None, Option(envvar="EYECATCH_TOKEN", metavar="TEXT", help="Default: a random one.")
+]
+ChangesOption = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated."),
+]
+GridOption = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=A,B", help="One job for each value. With several, for each combination."),
+]

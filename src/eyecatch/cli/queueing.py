@@ -32,7 +32,8 @@ def given(**options: Any) -> dict[str, Any]:
 
 def print_queued(jobs: "Sequence[Job]", as_json: bool, workspace: Path | None) -> None:
     """Print one job, or a group of them, and what stands in their way."""
-    from eyecatch.cli.display import command, print_json, print_text
+    from eyecatch.cli.display import print_json, print_text
+    from eyecatch.formatting import command
 
     first, last = jobs[0], jobs[-1]
     if as_json:
@@ -50,7 +51,7 @@ def print_queued(jobs: "Sequence[Job]", as_json: bool, workspace: Path | None) -
 
 def warn_of_obstacle(job: "Job", workspace: Path | None) -> None:
     import eyecatch
-    from eyecatch.cli.display import command
+    from eyecatch.formatting import command
     from eyecatch.jobs.waiting import obstacle
     from eyecatch.progress import notify
 

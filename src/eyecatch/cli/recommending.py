@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import eyecatch
-from eyecatch.cli.changes import parse_changes
+from eyecatch.api.changes import parse_changes
 from eyecatch.cli.options import JsonOption, ModelArgument, RecallOption, WorkspaceOption
 from eyecatch.errors import EyecatchError
 
@@ -102,7 +102,8 @@ def explain(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Say which past items drove a score, or with no --item what each feature is worth."""
-    from eyecatch.cli.display import percent, print_json, print_table, print_text
+    from eyecatch.cli.display import print_json, print_table, print_text
+    from eyecatch.formatting import percent
 
     if item is None:
         if user is not None or history or context:
@@ -144,8 +145,8 @@ def _print_items(found: "Recommendations", as_json: bool) -> None:
 
 
 def _note(unknown: "Unknown", assumed: Mapping[str, object]) -> None:
-    from eyecatch.cli.display import setting
-    from eyecatch.progress import notify, printable
+    from eyecatch.formatting import printable, setting
+    from eyecatch.progress import notify
 
     if unknown.user:
         notify("note: the dataset has no such user, so this is for anyone new.")

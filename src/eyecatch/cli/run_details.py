@@ -4,16 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from eyecatch.cli.confusions import print_confusion
-from eyecatch.cli.display import (
-    command,
-    figure,
-    print_json,
-    print_result,
-    print_table,
-    print_text,
-    setting,
-    size,
-)
+from eyecatch.cli.display import print_json, print_result, print_table, print_text
+from eyecatch.formatting import command, figure, setting, size
 from eyecatch.tracking import Curves, Run, RunRecord
 
 SPARKS = "▁▂▃▄▅▆▇█"

@@ -46,7 +46,7 @@ def list_(
 
 
 def _main_figures(result: dict[str, Any]) -> list[object]:
-    from eyecatch.cli.display import metric_headings
+    from eyecatch.formatting import metric_headings
 
     valid, test = (result.get(split) or {} for split in ("valid", "test"))
     key, heading = next(iter(metric_headings(valid or test).items()), ("", ""))
@@ -73,7 +73,8 @@ def curve(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a range of a curve, reduced to buckets that keep minima, maxima and NaNs."""
-    from eyecatch.cli.display import figure, print_json, print_table
+    from eyecatch.cli.display import print_json, print_table
+    from eyecatch.formatting import figure
 
     found = eyecatch.open_run(name, workspace=workspace).curves.buckets(
         metric, buckets, start, stop
@@ -122,6 +123,20 @@ def note(
     (run := eyecatch.open_run(name, workspace=workspace)).add_note(text)
     notes = run.record().notes
     return print_json({"notes": notes}) if as_json else print_text(notes)
+
+
+@app.command()
+def rename(
+    name: RunArgument,
+    new_name: Annotated[str, typer.Argument(metavar="NEW")],
+    as_json: JsonOption = False,
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Give a run another name."""
+    from eyecatch.cli.display import print_json, print_text
+
+    eyecatch.rename_run(name, new_name, workspace=workspace)
+    return print_json({"run": new_name}) if as_json else print_text(f"{name} is now {new_name}.")
 
 
 @app.command()

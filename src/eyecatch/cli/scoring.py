@@ -33,7 +33,8 @@ def predict(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add each row's score to a file's rows."""
-    from eyecatch.cli.display import percent, print_json, print_text, printable
+    from eyecatch.cli.display import print_json, print_text
+    from eyecatch.formatting import percent, printable
     from eyecatch.progress import notify
 
     written = eyecatch.load_model(run, workspace=workspace).predict_to(file, out, column=column)
@@ -73,7 +74,8 @@ def evaluate(
 ) -> None:
     """Measure a run on labelled rows, overall and by slice."""
     from eyecatch.cli.confusions import print_confusion
-    from eyecatch.cli.display import percent, print_json, print_metrics, print_table
+    from eyecatch.cli.display import print_json, print_metrics, print_table
+    from eyecatch.formatting import percent
     from eyecatch.scoring.standalone import LabelledEvaluation
 
     evaluation = eyecatch.evaluate(run, file, by=by, k=k, workspace=workspace)

@@ -12,9 +12,11 @@ import eyecatch
 from eyecatch.cli.options import (
     JsonOption,
     ModelArgument,
+    PortOption,
     RecallOption,
     RunArgument,
     ThreadsOption,
+    TokenOption,
     WorkspaceOption,
 )
 
@@ -36,7 +38,8 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write a bundle: a folder that predict, recommend and serve take on any machine."""
-    from eyecatch.cli.display import command, print_json, print_text, size
+    from eyecatch.cli.display import print_json, print_text
+    from eyecatch.formatting import command, size
     from eyecatch.progress import notify
 
     about = eyecatch.export(run, folder, onnx=onnx, encoders=encoders, workspace=workspace)
@@ -109,10 +112,8 @@ def serve(
     host: Annotated[
         str, Option(metavar="ADDRESS", help="Beyond loopback, every call needs the token.")
     ] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, metavar="P", help="0 takes a free one.")] = 8000,
-    token: Annotated[
-        str | None, Option(envvar="EYECATCH_TOKEN", metavar="TEXT", help="Default: a random one.")
-    ] = None,
+    port: PortOption = 8000,
+    token: TokenOption = None,
     state: Annotated[
         Path | None, Option(metavar="DIR", help="For added items and events. Default: the bundle.")
     ] = None,

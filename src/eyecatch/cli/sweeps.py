@@ -6,10 +6,12 @@ import typer
 from typer import Option
 
 import eyecatch
+from eyecatch.api.changes import parse_changes, parse_grid
 from eyecatch.cli import queueing
-from eyecatch.cli.changes import ChangesOption, GridOption, parse_changes, parse_grid
 from eyecatch.cli.options import (
+    ChangesOption,
     DatasetArgument,
+    GridOption,
     JsonOption,
     RanksOption,
     ThreadsOption,
@@ -26,7 +28,8 @@ def sweep(
         list[str] | None, Option("--model", metavar="M", help="Can be repeated. Default: as train.")
     ] = None,
     grid: GridOption = None,
-    seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="Seeds 0 to N - 1.")] = 1,
+    seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many seeds.")] = 1,
+    seed: Annotated[int, Option(metavar="S", help="The first of them.")] = 0,
     changes: ChangesOption = None,
     name: Annotated[str | None, Option(metavar="GROUP", help="A name for the group.")] = None,
     ranks: RanksOption = None,
@@ -44,7 +47,7 @@ def sweep(
         dataset,
         [model.strip() for each in models or [] for model in each.split(",")] or None,
         grid=parse_grid(grid),
-        seeds=seeds,
+        seeds=range(seed, seed + seeds),
         settings=parse_changes(changes),
         name=name,
         ranks=ranks,

@@ -1,5 +1,8 @@
 """`eyecatch demo`, `train`, `resume`, `refit`, `prune` and `models`."""
 
+import shlex
+import shutil
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,9 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import eyecatch
+from eyecatch.api.changes import parse_changes
 from eyecatch.cli import queueing
-from eyecatch.cli.changes import ChangesOption, parse_changes
 from eyecatch.cli.options import (
+    ChangesOption,
     DatasetArgument,
     JsonOption,
     RanksOption,
@@ -42,7 +46,8 @@ app = typer.Typer()
 def demo(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None:
     """Train din and dicm on a simulated shop. Downloads nothing."""
     from eyecatch.api.demo import run_demo
-    from eyecatch.cli.display import command, print_json, print_table, print_text
+    from eyecatch.cli.display import print_json, print_table, print_text
+    from eyecatch.formatting import command
 
     done = run_demo(workspace=workspace)
     if as_json:
@@ -65,7 +70,18 @@ def demo(as_json: JsonOption = False, workspace: WorkspaceOption = None) -> None
     ]
     print_text(f"\nThe shop's photos, tables and spec are in {folder}. Try next:")
     print_text("\n".join(f"  {command(*step, workspace=workspace)}" for step in steps))
-    return print("For your own click log:\n  eyecatch data init clicks.csv > shop.toml")
+    print("For your own click log:\n  eyecatch data init clicks.csv > shop.toml")
+    print("\nTo compare these runs in a browser, look inside them, and try them on a shopper:")
+    return print_text(f"  {_as_typed(command('ui', workspace=workspace))}")
+
+
+def _as_typed(command: str) -> str:
+    """After `make demo`, the program is in a virtual environment that isn't on the PATH."""
+    program = Path(sys.argv[0])
+    if shutil.which("eyecatch") or program.name != "eyecatch":
+        return command
+    program = program.relative_to(Path.cwd()) if program.is_relative_to(Path.cwd()) else program
+    return shlex.quote(str(program)) + command.removeprefix("eyecatch")
 
 
 @app.command()
@@ -178,7 +194,8 @@ def prune(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Remove a dataset's old versions and their runs' checkpoints. Results and curves stay."""
-    from eyecatch.cli.display import print_json, print_text, size
+    from eyecatch.cli.display import print_json, print_text
+    from eyecatch.formatting import size
 
     done = eyecatch.prune(dataset, keep=keep, weights=weights, dry_run=dry_run, workspace=workspace)
     if as_json:
@@ -200,7 +217,8 @@ def models(
     as_json: JsonOption = False,
 ) -> None:
     """List the models, and the settings that --set can change."""
-    from eyecatch.cli.display import print_json, print_table, setting
+    from eyecatch.cli.display import print_json, print_table
+    from eyecatch.formatting import setting
     from eyecatch.models import MODELS, settings_class
 
     classes = {model: settings_class(model) for model in names or MODELS}
@@ -229,8 +247,9 @@ def _carry_out(
 
 
 def _report(fit: "Callable[..., Result]", as_json: bool, workspace: Path | None) -> None:
-    from eyecatch.cli.display import command, print_json, print_result, print_text
+    from eyecatch.cli.display import print_json, print_result, print_text
     from eyecatch.errors import Interrupted
+    from eyecatch.formatting import command
     from eyecatch.progress import notify
 
     try:

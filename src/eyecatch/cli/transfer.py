@@ -8,6 +8,7 @@ import typer
 
 import eyecatch
 from eyecatch.cli.options import JsonOption, RunArgument, WorkspaceOption
+from eyecatch.formatting import printable
 
 app = typer.Typer()
 
@@ -34,7 +35,7 @@ def import_(
     from eyecatch.cli import display
     from eyecatch.progress import notify, progress_bar
 
-    with progress_bar(f"Reading {display.printable(path.name)}"):
+    with progress_bar(f"Reading {printable(path.name)}"):
         run = eyecatch.import_run(
             path, name, patterns=patterns or (), encoding=encoding, workspace=workspace
         )
@@ -50,7 +51,7 @@ def import_(
         document = {"run": name, "curves": sizes, "histograms": histograms, "remarks": remarks}
         return display.print_json(document)
     for remark in remarks:
-        notify(display.printable(remark))
+        notify(printable(remark))
     display.print_text(f"Imported {name}. Curves: {len(rows):,}. Histograms: {len(histograms):,}.")
     if rows:
         display.print_table(["curve", "points", "from step", "to step", "last value"], rows)

@@ -44,6 +44,12 @@ class Catalogue:
         return open_array(self.folder / "counts.npy")
 
     @cached_property
+    def by_popularity(self) -> NDArray[np.int64]:
+        """Every index but 0, those with the most training rows first."""
+        counts = np.where(self.rows == UNKNOWN, -1, self.counts[self.rows])[UNKNOWN + 1 :]
+        return np.argsort(-counts, kind="stable") + UNKNOWN + 1
+
+    @cached_property
     def categorical(self) -> NDArray[np.int32]:
         """`[size, columns]`: table rows."""
         return open_array(self.folder / "categorical.npy")

@@ -46,6 +46,11 @@ class Histories:
         lengths = np.minimum(ends - first, longest)
         return ends - lengths, lengths
 
+    def latest_users(self, count: int) -> NDArray[np.int64]:
+        """Return the users whose last entries are newest, the newest first."""
+        users = np.flatnonzero(np.diff(self.offsets))
+        return users[np.argsort(self.times[self.offsets[users + 1] - 1])[::-1][:count]]
+
     def find(self, user: int, item: int, after: int) -> NDArray[np.int64]:
         """Return the places of a user's entries of an item from later than `after`."""
         own = np.arange(self.offsets[user], self.offsets[user + 1])

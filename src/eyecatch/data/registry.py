@@ -109,7 +109,11 @@ def open_version(folder: Path) -> AnyDataset:
 
 def open_any_dataset(name: str, workspace: Workspace) -> AnyDataset:
     """Open the newest version of `shop`, or the one that `shop@3` pins."""
-    return open_version(_find(name, workspace)[-1])
+    return open_version(find_version(name, workspace))
+
+
+def find_version(name: str, workspace: Workspace) -> Path:
+    return _find(name, workspace)[-1]
 
 
 def open_dataset(name: str, workspace: Workspace) -> Dataset:

@@ -82,6 +82,8 @@ class Job(JobOptions):
     settings: dict[str, Any] = Field(default_factory=dict)
     """What its run begins with."""
     run: str | None = None
+    tracked: bool = True
+    """Whether it has a run. The preparation of a dataset has none."""
     resumes: bool = False
     """Whether its run was there before it."""
     submitted: datetime = Field(default_factory=now)

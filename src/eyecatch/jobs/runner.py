@@ -21,6 +21,7 @@ from eyecatch.jobs.runs import make_run, reopen_run, run_of
 from eyecatch.jobs.store import Store, open_store
 from eyecatch.jobs.transitions import Ending, end_attempt
 from eyecatch.jobs.tree import Tree
+from eyecatch.progress import REPORT
 from eyecatch.tracking.in_job import ATTEMPT, JOB, RUN
 from eyecatch.workspace import Workspace
 
@@ -88,10 +89,10 @@ def _claim(store: Store, order: Order, held: ExitStack) -> Job | None:
 def _start(
     store: Store, job: Job, worker: Worker, attendance: ExitStack, harvester: Harvester
 ) -> Tree:
-    run = run_of(job, store.home) or make_run(job, store.home)
-    attendance.enter_context(run.attended())
-    reopen_run(run)
-    job = _note(store, job, run=run.record().name)
+    if run := (run_of(job, store.home) or make_run(job, store.home)) if job.tracked else None:
+        attendance.enter_context(run.attended())
+        reopen_run(run)
+        job = _note(store, job, run=run.record().name)
     with store.log(job).open("ab", buffering=0) as log:
         if job.attempts > 1:
             log.write(f"\n[eyecatch: attempt {job.attempts}]\n".encode())
@@ -109,7 +110,8 @@ def _start(
     with suppress(OSError, sqlite3.DatabaseError, *processes.GONE):
         _note(store, job, process=processes.identify(command.pid))
     with suppress(OSError):
-        harvester.start(job, run, store.log(job), offset, command.pid)
+        if run:
+            harvester.start(job, run, store.log(job), offset, command.pid)
     return Tree(command, apart=harvester.pid)
 
 
@@ -131,6 +133,7 @@ def _environment(store: Store, job: Job, worker: Worker) -> dict[str, str]:
         JOB: str(job.id),
         ATTEMPT: str(job.attempts),
         RUN: job.run,
+        REPORT: str(store.report(job)),
         processes.MARK: processes.mark(job.runner),
     }
     if worker.hides_gpus:

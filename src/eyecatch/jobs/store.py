@@ -139,6 +139,10 @@ class Store:
     def log(self, job: Job) -> Path:
         return self.folder(job) / "output.log"
 
+    def report(self, job: Job) -> Path:
+        """Where the last attempt's progress bars say how far they are."""
+        return self.folder(job) / f"attempt-{job.attempts}.json"
+
     def runner_lock(self, job: Job) -> Path:
         """Held by the last attempt's runner, from before its claim until the curves are stored."""
         return self.folder(job) / f"attempt-{job.attempts}.lock"

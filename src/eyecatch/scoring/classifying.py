@@ -19,13 +19,14 @@ from eyecatch.data.labelled.files import reading_files
 from eyecatch.data.labelled.listing import Listed, as_text, list_folder, modality_of, read_list
 from eyecatch.data.reading import Source, files_of, original_rows
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.formatting import printable
 from eyecatch.media import MODALITIES, encode_with, features
 from eyecatch.media.encoders import Encoder, saved_encoder
 from eyecatch.media.grids import choose_grid
 from eyecatch.media.modalities import UnreadableError
 from eyecatch.models.classifier.model import Classifier
 from eyecatch.models.classifier.settings import ClassifierSettings
-from eyecatch.progress import notify, printable
+from eyecatch.progress import notify
 from eyecatch.scoring.labelled_metrics import likeliest, measure_classes
 from eyecatch.scoring.output import with_columns
 from eyecatch.scoring.standalone import LabelledEvaluation, StandaloneModel, scratch_database

@@ -29,6 +29,7 @@ from eyecatch.scoring.top import catalogue_of, top_items
 
 DEFAULT_K = 10
 CANDIDATES = 500
+MOST_ASKED = 20_000
 
 History = Sequence[object] | None
 
@@ -183,6 +184,27 @@ class Recommender:
             unknown=asked.unknown.model_copy(update={"items": unknown}),
             assumed=asked.assumed,
         )
+
+    def audience(
+        self, item: object, *, k: int = DEFAULT_K, context: Context | None = None
+    ) -> list[Scored]:
+        """Return the `k` users who score an item highest, of the 20,000 who clicked last.
+
+        Those who have met it are left out.
+        """
+        users, [index] = self.dataset.featurizer.users, self._find([item])[0]
+        if not users:
+            raise EyecatchError(f"{self.dataset.ref} has no users.", "Use a model of a click log.")
+        row, _ = self._context(context, None)
+        active = row.histories.latest_users(MOST_ASKED)
+        queries = Queries.now(self.dataset, row, active if len(active) else users.by_popularity)
+        queries = queries[:MOST_ASKED]
+        queries.split.rows["item"] = index
+        queries = queries[np.flatnonzero(~queries.have_met_their_items())]
+        scores = self.scorer.score(queries.split)
+        best = np.argsort(-scores, kind="stable")[: check_k(k)]
+        ids = users.ids.lookup(queries.split.rows["user"][best])
+        return [Scored(id=id, score=score) for id, score in zip(ids, scores[best], strict=True)]
 
     def _ask(
         self,

@@ -12,9 +12,10 @@ from eyecatch.data.preparing.media import DIGESTS
 from eyecatch.data.raw_features import as_stored
 from eyecatch.data.storage import open_rows
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.formatting import printable
 from eyecatch.media import MODALITIES
 from eyecatch.media.encoders import BUILT_IN_ENCODERS
-from eyecatch.progress import notify, printable
+from eyecatch.progress import notify
 from eyecatch.scoring.base import Content
 from eyecatch.scoring.model import Model
 from eyecatch.scoring.recent import Event, Recent

@@ -72,7 +72,7 @@ class Curves(Series):
         """A torn last point is left out. The file is read, as a map would crash on a rewind."""
         import numpy as np
 
-        path = self._stored(metric)
+        path = self.stored(metric)
         return np.fromfile(path, POINT_FIELDS, count=path.stat().st_size // POINT.size)
 
     def _bytes_before(self, name: str, step: int) -> int:

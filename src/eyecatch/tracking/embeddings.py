@@ -66,11 +66,10 @@ class Embeddings:
         texts = [
             str(label).encode() for label in (range(len(vectors)) if labels is None else labels)
         ]
-        pictures = [
-            _thumbnail(each) for each in ([None] * len(texts) if thumbnails is None else thumbnails)
-        ]
+        given = [None] * len(texts) if thumbnails is None else thumbnails
+        pictures = [b"" if each is None else _thumbnail(each) for each in given]
         self.folder.mkdir(exist_ok=True)
-        path = self.folder / f"{file_stem(name)}.npz"
+        path = self._path(name)
         write_record(path.with_suffix(".json"), {"name": name})
         with replacing(path) as draft, draft.open("wb") as file:
             np.savez(
@@ -84,25 +83,29 @@ class Embeddings:
     def read(self, name: str) -> Embedding:
         import numpy as np
 
-        if not (path := self.folder / f"{file_stem(name)}.npz").exists():
-            raise EyecatchError(f'the run has no embedding "{name}".', suggest(name, self.names()))
-        with np.load(path) as stored:
+        with np.load(self.stored(name)) as stored:
             step, vectors, joined = (
                 int(stored["step"]),
                 stored["vectors"],
                 stored["blobs"].tobytes(),
             )
-            blobs = [joined[start:end] for start, end in pairwise(stored["offsets"])]
+            blobs = [joined[start:end] for start, end in pairwise(stored["offsets"].tolist())]
         labels = [blob.decode() for blob in blobs[: len(vectors)]]
         return Embedding(step, vectors, labels, blobs[len(vectors) :])
+
+    def stored(self, name: str) -> Path:
+        if not (path := self._path(name)).exists():
+            raise EyecatchError(f'the run has no embedding "{name}".', suggest(name, self.names()))
+        return path
+
+    def _path(self, name: str) -> Path:
+        return self.folder / f"{file_stem(name)}.npz"
 
 
 def _thumbnail(picture: Any) -> bytes:
     """Take a path, a file's bytes, a Pillow image or an array, to a small JPEG file."""
     from PIL import Image, ImageOps
 
-    if picture is None:
-        return b""
     if isinstance(picture, bytes | str | os.PathLike):
         content = picture if isinstance(picture, bytes) else Path(picture).read_bytes()
         picture = Image.open(io.BytesIO(content))

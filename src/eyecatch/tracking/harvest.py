@@ -62,8 +62,8 @@ class Harvest:
         remarks += self._output.remarks() + (self._events.remarks() if self._events else [])
         if not self._run.curves.metrics():
             remarks.append(f"No curves were found in the output.\n{self._output.advice()}")
-        if remarks != self._run.record().remarks:
-            self._run.update(remarks=remarks)
+        # Written though they may be the same, as a reader's sign that the curves are complete.
+        self._run.update(remarks=remarks)
 
     def _wanted(self) -> bool:
         """Built-in training records its own curves. It may take the run at any time."""

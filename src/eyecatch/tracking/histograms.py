@@ -66,7 +66,7 @@ class Histograms(Series):
         """Yield each with the offset at which it ends."""
         import numpy as np
 
-        content, start = self._stored(name).read_bytes(), 0
+        content, start = self.stored(name).read_bytes(), 0
         while start + HEAD.size <= len(content):
             step, time, not_finite, bins = HEAD.unpack_from(content, start)
             if (end := start + HEAD.size + 8 * (2 * bins + 1)) > len(content):

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
+from urllib.parse import unquote
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
@@ -232,7 +233,9 @@ class Run:
         return record.model_copy(update={"state": "died"}) if record.state == "running" else record
 
     def _stored(self) -> RunRecord:
-        return RunRecord.model_validate(read_record(self.folder / RECORD))
+        # The folder has the say on the name, so that renaming is one step.
+        name = unquote(self.folder.name)
+        return RunRecord.model_validate(read_record(self.folder / RECORD) | {"name": name})
 
 
 def create_run(record: RunRecord, workspace: Workspace, *, numbered: bool = False) -> Run:
@@ -252,9 +255,14 @@ def create_run(record: RunRecord, workspace: Workspace, *, numbered: bool = Fals
                     raise
             else:
                 return Run(folder)
-    raise EyecatchError(
-        f'there is already a run "{record.name}".',
-        'Choose another name, or use "eyecatch resume" or "eyecatch runs remove" on it.',
+    raise name_taken(record.name)
+
+
+def name_taken(name: str) -> EyecatchError:
+    return EyecatchError(
+        f'there is already a run "{name}".',
+        "Choose another name, or resume or remove that run.",
+        key="name",
     )
 
 

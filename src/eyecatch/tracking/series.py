@@ -87,7 +87,7 @@ class Series(ABC):
         self._open[name] = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         return self._open[name]
 
-    def _stored(self, name: str) -> Path:
+    def stored(self, name: str) -> Path:
         if not (path := self._path(name)).exists():
             raise EyecatchError(f'the run has no "{name}".', suggest(name, self.names()))
         return path

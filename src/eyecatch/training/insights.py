@@ -17,9 +17,11 @@ from eyecatch.models.ranker import Ranker
 from eyecatch.scoring.lookup import NO_IDS, Lookup
 from eyecatch.scoring.scorer import Scorer
 from eyecatch.tracking import Recorder
+from eyecatch.tracking.embeddings import MOST_VECTORS
 
 SAMPLED_VALUES = 1 << 16
-SHOWN_ITEMS = 1000
+KEPT_THUMBNAILS = 1000
+"""These outlive the dataset. A projector asks it for the others."""
 
 
 @dataclass(frozen=True)
@@ -82,14 +84,16 @@ def record_embeddings(recorder: Recorder, scorer: Scorer, dataset: Dataset, step
         return
     items, rows = NO_IDS, NO_IDS
     if recorder.run:
-        most = np.argsort(-catalogue.counts[1:], kind="stable")[:SHOWN_ITEMS] + 1
-        items = np.flatnonzero(np.isin(catalogue.rows, most))
+        items = catalogue.by_popularity[: min(MOST_VECTORS, len(catalogue.counts) - 1)]
         rows = catalogue.rows[items].astype(np.int64) + scorer.lookup.layout.starts["item"]
-    vectors, outputs = scorer.server.fetch(np.sort(rows), items)
+    vectors, outputs = scorer.server.fetch(np.sort(rows), np.sort(items))
     if not len(items):
         return
     shown = {"item ids": vectors[np.sort(rows).searchsorted(rows)]}
-    shown |= {f"item {MODALITIES[name].key}": each for name, each in outputs.items()}
-    labels, thumbnails = catalogue.ids.lookup(items), item_thumbnails(dataset, items)
+    places = np.sort(items).searchsorted(items)
+    shown |= {f"item {MODALITIES[name].key}": each[places] for name, each in outputs.items()}
+    labels = catalogue.ids.lookup(items)
+    thumbnails = item_thumbnails(dataset, items[:KEPT_THUMBNAILS])
+    thumbnails += [None] * (len(items) - len(thumbnails))
     for name, each in shown.items():
         recorder.embedding(name, each, labels=labels, thumbnails=thumbnails, step=step)

@@ -71,8 +71,10 @@ class _Loop:
 
     def train(self) -> dict[str, Any]:
         at, task = self.at, self.task
-        while not self._finished():
-            self._train_epoch()
+        with progress_bar("Training", self.last_step, bound=True) as whole:
+            whole.advance(at.step)
+            while not self._finished():
+                self._train_epoch(whole)
         result: dict[str, Any] = {}
         if task.rows["test"]:
             with progress_bar("Testing", task.rows["test"]) as bar:
@@ -87,7 +89,7 @@ class _Loop:
             **task.report(at.counts),
         }
 
-    def _train_epoch(self) -> None:
+    def _train_epoch(self, whole: Bar) -> None:
         at, size = self.at, self.settings.batch_size
         if self._validation_due():
             self._validate()
@@ -101,6 +103,7 @@ class _Loop:
                 self.losses.append(self.task.learn(batch, at.step) / rows)
                 at.step, at.samples = at.step + 1, at.samples + rows
                 bar.advance()
+                whole.advance()
                 due = self._validation_due()
                 if logged := due or at.step % LOG_EVERY == 0:
                     bar.describe(f"Epoch {epoch + 1}, loss {self._log_loss():.4f}")

@@ -18,7 +18,7 @@ from eyecatch.scoring.metrics import with_top
 from eyecatch.scoring.neighbours import Neighbours, profiles_of
 from eyecatch.scoring.top import Trial, count_clicks
 from eyecatch.tracking import Recorder, Run
-from eyecatch.training.served import save_scores
+from eyecatch.training.task import save_scores
 
 
 class NeighbourTask:
@@ -82,7 +82,7 @@ class NeighbourTask:
     def measure(self, scorer: Neighbours, split: Split, run: Run) -> dict[str, Any]:
         with progress_bar(f"Measuring on {split.name}", len(split)) as bar:
             scores = scorer.score(split, bar.advance)
-            save_scores(run, split, scores)
+            save_scores(run, split.name, scores)
             metrics = scorer.measure(split, scores)
             if scorer.finds:
                 trial = Trial(self.dataset, split, self.settings.k)

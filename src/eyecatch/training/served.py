@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from eyecatch.ams import TableLayout, TrainingServer
-from eyecatch.auc import Scores
 from eyecatch.data import Dataset, Featurizer, Split
 from eyecatch.data.batch import Batch
 from eyecatch.data.vocabulary import UNKNOWN
@@ -26,8 +25,7 @@ from eyecatch.tracking import Recorder, Run
 from eyecatch.tracking.traffic import Held, Traffic
 from eyecatch.training import insights
 from eyecatch.training.optimiser import DenseOptimiser
-from eyecatch.training.task import Advance, Measures, choose_hardware
-from eyecatch.workspace import replacing
+from eyecatch.training.task import Advance, Measures, choose_hardware, save_scores
 
 GRAPH_ROWS = 8
 
@@ -141,14 +139,14 @@ class ServedTask:
 
     def save(self, run: Run | None) -> None:
         self._frozen.save(run.weights if run else None, self.server.state())
-        save_scores(run, self.dataset.valid, self._scores)
+        save_scores(run, "valid", self._scores)
 
     def test(self, run: Run | None, advance: Advance) -> Measures:
         weights = run.weights if run else None
         average = self.optimiser.average
         self._frozen = self.scorer_class.load(weights, average, self.lookup, self.exchange)
         measures = self._evaluate(self.dataset.test, advance)
-        save_scores(run, self.dataset.test, self._scores)
+        save_scores(run, "test", self._scores)
         return measures
 
     def record_graph(self, recorder: Recorder) -> None:
@@ -195,13 +193,6 @@ class ServedTask:
         metrics = self._frozen.measure(split, scores).model_dump() if self.exchange.leads else None
         measures: Measures = self.exchange.announce(metrics)
         return measures
-
-
-def save_scores(run: Run | None, split: Split, scores: Scores) -> None:
-    """Keep a split's scores, from which two runs' difference gets its interval."""
-    if run and len(scores):
-        with replacing(run.scores(split.name)) as draft, draft.open("wb") as file:
-            np.save(file, scores)
 
 
 def _hiding_chances(

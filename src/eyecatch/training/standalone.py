@@ -22,7 +22,7 @@ from eyecatch.scoring.standalone import ENCODER, RECORD, ModelRecord
 from eyecatch.tracking import Recorder, Run
 from eyecatch.training import insights
 from eyecatch.training.optimiser import DenseOptimiser
-from eyecatch.training.task import Advance, Measures, choose_hardware
+from eyecatch.training.task import Advance, Measures, choose_hardware, save_scores
 from eyecatch.workspace import publish, write_record
 
 Positions = NDArray[np.int64]
@@ -110,7 +110,9 @@ class StandaloneTask(ABC, Generic[SettingsT, ModelT]):
     def test(self, run: Run | None, advance: Advance) -> Measures:
         weights, _ = load_shards(run.weights if run else None, self.exchange)
         self.optimiser.average.load_state_dict(weights)
-        return self._evaluate("test", advance, run)
+        measures = self._evaluate("test", advance, run)
+        save_scores(run, "test", self._scores)
+        return measures
 
     def save(self, run: Run | None) -> None:
         if not run:
@@ -118,6 +120,7 @@ class StandaloneTask(ABC, Generic[SettingsT, ModelT]):
         if not (run.folder / RECORD).exists():
             self._save_description(run)
         save_shards(run.weights, Holdings(self.optimiser.average.state_dict(), {}), Exchange())
+        save_scores(run, "valid", self._scores)
 
     def state(self) -> Holdings:
         return Holdings(self.optimiser.state(), {})
@@ -141,7 +144,8 @@ class StandaloneTask(ABC, Generic[SettingsT, ModelT]):
                 scores[start : start + size] = self._score(split, slice(start, start + size))
             advance(min(size * exchange.ranks, rows - first))
         joined = exchange.collect(torch.from_numpy(scores).view(-1)).sum(0).view(scores.shape)
-        measures: Measures = exchange.announce(self._measure(split, joined.numpy(), run))
+        self._scores = joined.numpy()
+        measures: Measures = exchange.announce(self._measure(split, self._scores, run))
         return measures
 
     def _save_description(self, run: Run) -> None:

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Mapping, Sized
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from eyecatch.auc import Scores
 from eyecatch.hardware import choose_device, choose_rank_device, has_fast_bf16
 from eyecatch.models.settings import LoopSettings
 from eyecatch.ranks.exchange import Exchange
 from eyecatch.scoring.shards import Holdings
 from eyecatch.tracking import Recorder, Run
+from eyecatch.workspace import replacing
 
 BatchT = TypeVar("BatchT", bound=Sized)
 Advance = Callable[[int], object]
@@ -28,6 +31,13 @@ def choose_hardware(settings: LoopSettings, exchange: Exchange) -> tuple[torch.d
     # Machines may differ, but their gradients must be of one type.
     (slow,) = exchange.anyone(not has_fast_bf16(device))
     return device, settings.precision == "bf16" or (settings.precision == "auto" and not slow)
+
+
+def save_scores(run: Run | None, split: str, scores: Scores) -> None:
+    """Keep a split's scores, for a run's ROC and for the interval of two runs' difference."""
+    if run and len(scores):
+        with replacing(run.scores(split)) as draft, draft.open("wb") as file:
+            np.save(file, scores)
 
 
 class Task(Protocol[BatchT]):

@@ -1,1 +1,1 @@
-"""The HTTP front end: parse, call, show."""
+"""The HTTP front ends, the workbench and the scoring endpoint: parse, call, show."""

@@ -3,27 +3,29 @@
 import csv
 import math
 import struct
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TextIO
 
 from eyecatch.errors import EyecatchError
+from eyecatch.formatting import csv_text
 from eyecatch.tracking.curves import Curves
 
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
 HEADER = "metric,step,value,time"
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
-"""A spreadsheet keeps these as text after an apostrophe, which is then one of them too."""
 
 
 def write_csv(curves: Curves, file: TextIO) -> None:
     file.write(HEADER + "\n")
     for metric in curves.metrics():
-        name = f"'{metric}" if metric.startswith(FORMULA_STARTS) else metric
-        if any(character in name for character in ',;"\t\r\n'):
-            name = '"' + name.replace('"', '""') + '"'
-        file.writelines(
-            f"{name},{step},{value!r},{'' if math.isnan(time) else repr(time)}\n"
-            for step, time, value in curves.read(metric).tolist()
-        )
+        file.writelines(csv_lines(csv_text(metric), curves.read(metric)))
+
+
+def csv_lines(start: str, points: "NDArray[Any]") -> Iterator[str]:
+    """Yield a line for each point, whose first cells are `start`."""
+    for step, time, value in points.tolist():
+        yield f"{start},{step},{value!r},{'' if math.isnan(time) else repr(time)}\n"
 
 
 def read_csv(lines: Iterable[str], curves: Curves, source: str) -> None:

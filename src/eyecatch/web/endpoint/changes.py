@@ -11,8 +11,8 @@ from eyecatch.scoring.recent import Event
 from eyecatch.serving.bundle import About
 from eyecatch.serving.journal import Item
 from eyecatch.serving.service import Service
-from eyecatch.web import messages
-from eyecatch.web.meters import Meters
+from eyecatch.web.endpoint import messages
+from eyecatch.web.endpoint.meters import Meters
 
 QUICK_EVENTS = 1000
 

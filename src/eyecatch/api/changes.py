@@ -1,21 +1,9 @@
-"""`--set` and `--grid`."""
+"""Settings as they are typed: after `--set` and `--grid`, or into a form."""
 
 import re
 from collections.abc import Sequence
-from typing import Annotated
-
-from typer import Option
 
 from eyecatch.errors import EyecatchError
-
-ChangesOption = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a setting. Can be repeated."),
-]
-GridOption = Annotated[
-    list[str] | None,
-    Option(metavar="KEY=A,B", help="One job for each value. With several, for each combination."),
-]
 
 
 def parse_changes(
@@ -33,14 +21,21 @@ def parse_changes(
 
 
 def parse_grid(entries: Sequence[str] | None) -> dict[str, list[str]]:
-    """Read `lr=0.1,0.3`. A comma in brackets, as in `hidden=[200,80],[64]`, parts nothing."""
+    """Read entries such as `lr=0.1,0.3`."""
     grid: dict[str, list[str]] = {}
     for entry in entries or []:
         key, _, text = map(str.strip, entry.partition("="))
-        values = [value.strip() for value in re.split(r",(?![^\[(]*[\])])", text)]
+        values = split_values(text)
         if not key or not all(values):
             raise EyecatchError(
-                f'--grid "{entry}" lacks a key or a value.', "Write it as in --grid lr=0.1,0.3."
+                f'--grid "{entry}" lacks a key or a value.',
+                "Write it as in lr=0.1,0.3.",
+                key="grid",
             )
         grid[key] = list(dict.fromkeys(grid.get(key, []) + values))
     return grid
+
+
+def split_values(text: str) -> list[str]:
+    """Part at commas. One in brackets, as in `[200,80],[64]`, parts nothing."""
+    return [value.strip() for value in re.split(r",(?![^\[(]*[\])])", text)]

@@ -14,8 +14,8 @@ from eyecatch.scoring.model import Model
 from eyecatch.scoring.scorer import Scorer
 from eyecatch.scoring.top import catalogue_of
 from eyecatch.serving.service import Service
-from eyecatch.web import messages
-from eyecatch.web.meters import Meters
+from eyecatch.web.endpoint import messages
+from eyecatch.web.endpoint.meters import Meters
 
 QUICK_PAIRS = 4000
 """A ranker scores this many candidates in about 30 ms."""

@@ -1,0 +1,67 @@
+"""Curves made ready to draw over each other: alone, or as the mean of several seeds."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eyecatch.tracking.buckets import reduce_points
+
+Axis = Literal["step", "time"]
+"""`time` is the seconds since a curve's first point."""
+Values = NDArray[np.float64]
+
+
+class Line(NamedTuple):
+    """A curve in a band, which is its points' range, or one standard deviation over seeds."""
+
+    x: Values
+    y: Values
+    low: Values
+    high: Values
+    not_finite: Values
+    """Where it had a NaN or an infinity."""
+    exact: bool
+    """Whether each point is one that was logged."""
+
+
+def within(points: NDArray[Any], axis: Axis, start: float, stop: float) -> slice:
+    """Find the points in a range of the axis."""
+    if axis == "step":
+        # NumPy would first copy the whole column, which lies apart.
+        steps = points["step"]
+        return slice(bisect_left(steps, start), bisect_right(steps, stop))
+    seconds = points["time"] - _beginning(points)
+    inside = np.flatnonzero((seconds >= start) & (seconds <= stop))
+    return slice(inside[0], inside[-1] + 1) if len(inside) else slice(0, 0)
+
+
+def line_of(points: NDArray[Any], axis: Axis, start: float, stop: float, count: int) -> Line:
+    """Reduce a range to `count` buckets. It goes on for a point each way, to reach the edges."""
+    chosen = within(points, axis, start, stop)
+    buckets = reduce_points(points[max(chosen.start - 1, 0) : chosen.stop + 1], count)
+    if axis == "step":
+        x = buckets["first_step"] / 2 + buckets["last_step"] / 2
+    else:
+        buckets = buckets[np.isfinite(buckets["time"])]
+        x = buckets["time"] - _beginning(points)
+    wild = (buckets["nans"] > 0) | ~np.isfinite(buckets["mean"])
+    exact = bool((buckets["points"] == 1).all())
+    return Line(x, buckets["mean"], buckets["min"], buckets["max"], x[wild], exact)
+
+
+def mean_of(lines: Sequence[Line], count: int) -> Line:
+    """Average at each place the curves that reach it."""
+    x = np.unique(np.concatenate([line.x for line in lines]))
+    x = x if len(x) <= count else np.linspace(x[0], x[-1], count)
+    spread = [np.interp(x, line.x, line.y, np.nan, np.nan) for line in lines if len(line.x)]
+    values = np.ma.masked_invalid(spread or [x])
+    y, sd = values.mean(0).filled(np.nan), values.std(0, ddof=1).filled(0)
+    return Line(x, y, y - sd, y + sd, np.concatenate([line.not_finite for line in lines]), False)
+
+
+def _beginning(points: NDArray[Any]) -> float:
+    first = points["time"][:1].sum()
+    return float(first if np.isfinite(first) else np.fmin.reduce(points["time"]))

@@ -1,0 +1,84 @@
+"""One metric of several runs, for a chart or for a spreadsheet."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from eyecatch import tracking
+from eyecatch.api.comparing import rank_runs
+from eyecatch.formatting import csv_text
+from eyecatch.tracking import Curves, Run, overlay
+from eyecatch.tracking.logs.exported import HEADER, csv_lines
+from eyecatch.tracking.overlay import Axis, Line
+from eyecatch.web.workbench.caching import cached_by_file
+from eyecatch.web.workbench.standings import MOST_DRAWN
+from eyecatch.workspace import Workspace
+
+BUCKETS_IN_ALL, FEWEST_BUCKETS = 8000, 16
+LINES_AT_ONCE = 20_000
+
+
+class Window(BaseModel):
+    """A stretch of one metric."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+    metric: str
+    axis: Axis = "step"
+    """`time` is the seconds since each curve's first point."""
+    start: float = -math.inf
+    stop: float = math.inf
+
+
+class Chart(Window):
+    runs: list[str] = Field(max_length=MOST_DRAWN)
+    buckets: int = Field(500, ge=1, le=4000)
+    """The most a curve. Where there are many runs, they get fewer."""
+    seeds: bool = False
+    """Whether runs that differ only in their seeds become their mean and standard deviation."""
+
+
+def lines(home: Workspace, chart: Chart) -> list[dict[str, Any]]:
+    """Runs that lack the metric, or that have been removed, are passed over."""
+    count = min(chart.buckets, max(BUCKETS_IN_ALL // max(len(chart.runs), 1), FEWEST_BUCKETS))
+    window, found, runs = Window(**dict(chart)), {}, {}
+    for name, run, curves in _having(home, chart.runs, chart.metric):
+        found[name], runs[name] = _line(curves.stored(chart.metric), window, count), run
+    groups = [[name] for name in found]
+    if chart.seeds and found:
+        records = {name: run.record() for name, run in runs.items()}
+        variants = rank_runs(records, {name: {"": 0.0} for name in records}).variants
+        groups = [variant.runs for variant in variants]
+    return [
+        {"runs": names, **{k: np.asarray(v).tolist() for k, v in line._asdict().items()}}
+        for names in groups
+        for line in [
+            overlay.mean_of([found[n] for n in names], count) if names[1:] else found[names[0]]
+        ]
+    ]
+
+
+def csv_of(home: Workspace, runs: list[str], window: Window) -> Iterator[str]:
+    """Stream every point that was logged."""
+    yield f"run,{HEADER}\n"
+    for name, _, curves in _having(home, runs, window.metric):
+        points, start = curves.read(window.metric), f"{csv_text(name)},{csv_text(window.metric)}"
+        points = points[overlay.within(points, window.axis, window.start, window.stop)]
+        for first in range(0, len(points), LINES_AT_ONCE):
+            yield "".join(csv_lines(start, points[first : first + LINES_AT_ONCE]))
+
+
+def _having(home: Workspace, names: list[str], metric: str) -> Iterator[tuple[str, Run, Curves]]:
+    for name in dict.fromkeys(names):
+        if (run := tracking.find_run(name, home)) and metric in (curves := run.curves):
+            yield name, run, curves
+
+
+@cached_by_file(4000)
+def _line(path: Path, window: Window, count: int) -> Line:
+    points = Curves(path.parent).read(window.metric)
+    return overlay.line_of(points, window.axis, window.start, window.stop, count)
