@@ -1,5 +1,6 @@
 """The web workbench: its start beside TensorBoard's, and the time until a page is drawn."""
 
+import compileall
 import shutil
 import socket
 import subprocess
@@ -26,7 +27,8 @@ DRAWN = """() => new Promise(function look(resolve) {
     const all = [...document.querySelectorAll(".chart, canvas")];
     const seen = all.filter((each) => each.getBoundingClientRect().top < innerHeight);
     const done = seen.length && seen.every((each) => each.dataset.drawn);
-    requestAnimationFrame(() => (done ? setTimeout(() => resolve(performance.now())) : look(resolve)));
+    const finish = () => setTimeout(() => resolve(performance.now()));
+    requestAnimationFrame(done ? finish : () => look(resolve));
 })"""
 TURNING = """async () => {
     const [canvas, start] = [document.querySelector("canvas"), performance.now()];
@@ -107,26 +109,30 @@ def compare_starts(folder):
 
 
 def time_page(browser, name, home, path, turns=False):
-    """A first visit has a new server and an empty browser cache."""
+    """Each visit is a new server's first, in a browser that has never drawn a chart or that has."""
     firsts, laters, rates = [], [], []
-    for _ in range(ROUNDS):
+    for times in (firsts, laters) * ROUNDS:
         with (
             workbench(home) as port,
             browser.new_context(viewport={"width": 1440, "height": 900}) as context,
         ):
             wait_for(port, "/api/jobs", b'"slots"')
             (page := context.new_page()).goto(f"http://127.0.0.1:{port}/datasets?token={TOKEN}")
+            if times is laters:
+                page.goto(f"http://127.0.0.1:{port}/run?name=run-0")
             time.sleep(1)
-            for times in (firsts, laters):
-                page.goto(f"http://127.0.0.1:{port}{path}", wait_until="commit")
-                times.append(page.evaluate(DRAWN) / 1000)
-                time.sleep(0.5)
+            page.goto(f"http://127.0.0.1:{port}{path}", wait_until="commit")
+            times.append(page.evaluate(DRAWN) / 1000)
             rates += [page.evaluate(TURNING)] if turns else []
     turning = f", turning at {median(rates):.0f} frames a second" if turns else ""
-    print(f"{name:44}{median(firsts):6.2f} s at first, {median(laters):.2f} s later{turning}")
+    print(
+        f"{name:44}{median(firsts):6.2f} s in a new browser, {median(laters):.2f} s otherwise{turning}"
+    )
 
 
 def main():
+    # An installed package has its bytecode, as TensorBoard does.
+    compileall.compile_dir(Path(eyecatch.__file__).parent, quiet=1)
     with TemporaryDirectory() as scratch, sync_playwright() as playwright:
         compare_starts(folder := Path(scratch))
         log_runs(many := folder / "many", 1000, 1000)

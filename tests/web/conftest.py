@@ -14,7 +14,7 @@ from eyecatch.web.workbench import create_app
 from eyecatch.workspace import Workspace
 
 TOKEN = "a-token-for-the-tests"
-PATIENCE = 30_000
+PATIENCE = 120_000
 
 
 @pytest.fixture

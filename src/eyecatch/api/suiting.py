@@ -8,7 +8,7 @@ from eyecatch.data import AnyDataset, Dataset
 from eyecatch.errors import EyecatchError
 from eyecatch.media import MODALITIES, TEXT, holds_vectors
 from eyecatch.media.settings import BUILT_IN, VGG, resolve_encoder
-from eyecatch.models import settings_class
+from eyecatch.models import MODELS, settings_class
 from eyecatch.models.settings import CNN
 
 
@@ -23,15 +23,21 @@ def default_model(dataset: AnyDataset) -> str:
     return "din" if dataset.spec.events.has_histories else "dcn"
 
 
-def table_of(dataset: AnyDataset) -> str:
-    """Name the table of its spec that says what kind of data it is."""
-    return "events" if isinstance(dataset, Dataset) else dataset.spec.table
+def likely_models(dataset: AnyDataset) -> list[str]:
+    """List the built-in models that are worth offering for a dataset."""
+    if not isinstance(dataset, Dataset):
+        return [default_model(dataset)]
+    events = dataset.spec.events
+    pairs = events.user and events.item
+    has = {"dicm": dataset.raw_features, "din": events.item, "two-tower": pairs, "item-knn": pairs}
+    return [model for model in MODELS if Kind.of(model).data == "events" and has.get(model, True)]
 
 
 def require_suited(model: str, dataset: AnyDataset) -> None:
     """Refuse a model that learns from another kind of data."""
     settings_class(model)  # A misspelt name would pass for a click model of the user's own.
-    if (needed := Kind.of(model).data) != (table := table_of(dataset)):
+    table = "events" if isinstance(dataset, Dataset) else dataset.spec.table
+    if (needed := Kind.of(model).data) != table:
         raise EyecatchError(
             f"{model} learns from [{needed}], but {dataset.ref} is a dataset of [{table}].",
             f"Leave out --model, to train {default_model(dataset)}.",

@@ -31,11 +31,14 @@ def ui(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Open the web workbench, and work through the queue."""
+    import gc
     import json
     from urllib.parse import quote
 
     from eyecatch.web.listening import listening
 
+    # Imports leave no garbage, and looking for it takes a tenth of the start. `serve` resumes it.
+    gc.disable()
     # Jobs inherit this environment, and may print it.
     os.environ.pop("EYECATCH_TOKEN", None)
     devices = _devices(gpus)

@@ -29,10 +29,13 @@ def reduce_points(points: NDArray[Any], count: int) -> NDArray[Any]:
     ends = np.append(starts[1:], len(points))
     buckets["first_step"], buckets["last_step"] = steps[starts], steps[ends - 1]
     buckets["points"], buckets["time"] = ends - starts, points["time"][ends - 1]
-    buckets["min"] = np.fmin.reduceat(values, starts)
-    buckets["max"] = np.fmax.reduceat(values, starts)
-    if (nans := np.isnan(values)).any():
+    # These are several times quicker than fmin and fmax, and show any NaN.
+    low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+    if np.isnan(low).any():
+        low, high = np.fmin.reduceat(values, starts), np.fmax.reduceat(values, starts)
+        nans = np.isnan(values)
         buckets["nans"], values = np.add.reduceat(nans, starts), np.where(nans, 0, values)
+    buckets["min"], buckets["max"] = low, high
     with np.errstate(invalid="ignore", over="ignore"):
         buckets["mean"] = np.add.reduceat(values, starts) / (buckets["points"] - buckets["nans"])
     return buckets
@@ -41,5 +44,5 @@ def reduce_points(points: NDArray[Any], count: int) -> NDArray[Any]:
 def _even_starts(steps: NDArray[np.int64], count: int) -> NDArray[np.intp]:
     first, span = int(steps[0]), int(steps[-1]) - int(steps[0]) + 1
     edges = first + (np.arange(count) * (span / count)).astype(np.int64)
-    starts = np.ascontiguousarray(steps).searchsorted(edges)
+    starts = steps.searchsorted(edges)
     return np.unique(starts[starts < len(steps)])

@@ -15,7 +15,7 @@ KEPT_MISTAKES = 100
 class Mistake(BaseModel):
     """A file that was given another class than its own."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     path: str
     label: str
@@ -27,7 +27,7 @@ class Mistake(BaseModel):
 class Confusion(BaseModel):
     """Which classes are taken for which."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
     classes: list[str]
     matrix: list[list[int]]

@@ -6,7 +6,7 @@ INPUT, OUTPUT = "(input)", "(output)"
 
 
 class _Record(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
 
 
 class Use(_Record):

@@ -1,9 +1,10 @@
 """The workbench's application, and the worker that runs beside it."""
 
+import gc
 import signal
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from threading import Event, Thread
 
 from starlette.applications import Starlette
@@ -30,7 +31,12 @@ def serve(
 ) -> None:
     """Answer, and start queued jobs, until Ctrl-C or SIGTERM. Running jobs go on."""
     home = Workspace.locate(workspace)
-    work = partial(_work, home, slots, gpus)
+
+    def work(stop: Event) -> None:
+        gc.freeze()
+        gc.enable()
+        _work(home, slots, gpus, stop)
+
     # uvicorn raises the signal again once it has shut down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,10 @@ from eyecatch.workspace import Workspace
 
 BUCKETS_IN_ALL, FEWEST_BUCKETS = 8000, 16
 LINES_AT_ONCE = 20_000
+MOST_SIDE_BY_SIDE = 50
+
+# Threads that each read many small files spend more time handing over the GIL than reading.
+_reading = Lock()
 
 
 class Window(BaseModel):
@@ -46,8 +52,9 @@ def lines(home: Workspace, chart: Chart) -> list[dict[str, Any]]:
     """Runs that lack the metric, or that have been removed, are passed over."""
     count = min(chart.buckets, max(BUCKETS_IN_ALL // max(len(chart.runs), 1), FEWEST_BUCKETS))
     window, found, runs = Window(**dict(chart)), {}, {}
-    for name, run, curves in _having(home, chart.runs, chart.metric):
-        found[name], runs[name] = _line(curves.stored(chart.metric), window, count), run
+    with _reading if len(chart.runs) > MOST_SIDE_BY_SIDE else nullcontext():
+        for name, run, curves in _having(home, chart.runs, chart.metric):
+            found[name], runs[name] = _line(curves.stored(chart.metric), window, count), run
     groups = [[name] for name in found]
     if chart.seeds and found:
         records = {name: run.record() for name, run in runs.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse
 
@@ -51,6 +51,7 @@ def sentence(text: str) -> str:
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    bytecode_cache=FileSystemBytecodeCache(pattern="eyecatch-%s.cache"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -6,10 +6,9 @@ from starlette.datastructures import QueryParams
 
 from eyecatch import data, tracking
 from eyecatch.api.jobs import open_job
-from eyecatch.api.kinds import Kind
-from eyecatch.api.suiting import default_model, table_of
+from eyecatch.api.suiting import default_model, likely_models
 from eyecatch.jobs import JobOptions, open_store
-from eyecatch.models import MODELS, settings_class
+from eyecatch.models import settings_class
 from eyecatch.web.workbench import gallery
 from eyecatch.web.workbench import queue as queues
 from eyecatch.web.workbench.fields import fields_of
@@ -39,8 +38,9 @@ def new_run(index: RunIndex, query: QueryParams) -> Page:
     dataset = gallery.open_dataset(query.get("dataset") or known[0].ref, index.home)
     records = [entry.record for entry in index.entries()]
     # Naming a model imports it, which a mere link must not be able to do.
-    own = {each.model for each in records if each.model}.intersection(query.getlist("models"))
-    offered = [m for m in dict.fromkeys([*MODELS, *own]) if Kind.of(m).data == table_of(dataset)]
+    tried = {each.model for each in records if each.model and each.dataset_name == dataset.name}
+    own = [model for model in query.getlist("models") if model in tried]
+    offered = list(dict.fromkeys([*likely_models(dataset), default_model(dataset), *own]))
     models = [each for each in offered if each in query.getlist("models")] or [
         default_model(dataset)
     ]
