@@ -125,9 +125,8 @@ def time_page(browser, name, home, path, turns=False):
             times.append(page.evaluate(DRAWN) / 1000)
             rates += [page.evaluate(TURNING)] if turns else []
     turning = f", turning at {median(rates):.0f} frames a second" if turns else ""
-    print(
-        f"{name:44}{median(firsts):6.2f} s in a new browser, {median(laters):.2f} s otherwise{turning}"
-    )
+    first, later = median(firsts), median(laters)
+    print(f"{name:44}{first:6.2f} s in a new browser, {later:.2f} s otherwise{turning}")
 
 
 def main():

@@ -35,5 +35,5 @@ class Settings(BaseModel):
             elif first["type"] == "missing":
                 problem = "this key is required."
             else:
-                problem = f"{first['msg']}, but is {first['input']!r}."
+                problem = f"{first['msg'].partition(', unable to')[0]}, but is {first['input']!r}."
             raise EyecatchError(": ".join(filter(None, [place, key, problem])), key=key) from None

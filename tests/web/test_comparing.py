@@ -49,6 +49,13 @@ def test_the_table_is_filtered_and_sorted(client, sweep):
     ]
 
 
+def test_a_script_may_have_settings_that_are_named_as_columns_are(client, log_run):
+    log_run("a", {}, settings={"model": "vit", "rank": 4})
+    log_run("b", {}, settings={"model": ["x", "y"], "rank": 8})
+    assert table(client)["settings"] == ["model", "rank"]
+    assert names(client, search="model=vit") == ["a"]
+
+
 def test_the_table_follows_changes_and_a_run_keeps_its_colour(client, sweep, workspace):
     before = {row["name"]: row["colour"] for row in table(client)["rows"]}
     assert len(set(before.values())) == 6
@@ -59,6 +66,7 @@ def test_the_table_follows_changes_and_a_run_keeps_its_colour(client, sweep, wor
     (eyecatch.open_run("2-0").folder / "run.json").write_text("{")
     assert (found := table(client))["total"] == 4
     assert "2-0 is left out" in found["remarks"][-1]
+    assert client.patch("/api/run", params={"name": ".."}, json={"name": "last"}).is_success
 
 
 def test_a_spike_shows_and_zooming_reaches_single_points(client, log_run):
@@ -76,6 +84,7 @@ def test_a_spike_shows_and_zooming_reaches_single_points(client, log_run):
         True,
     )
     assert lines(client, ["long"], axis="time", start=388, stop=389)[0]["y"] == near["y"]
+    assert lines(client, ["long"], axis="time", start=388.1, stop=388.2)[0]["y"] == [1, 50]
 
 
 def test_seeds_become_their_mean_and_spread(client, log_run):

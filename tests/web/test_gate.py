@@ -65,6 +65,16 @@ def test_only_known_host_names_are_answered(client, workspace, token):
     assert proxied.get("/", headers=headers).status_code == 200
 
 
+@pytest.mark.parametrize("host", ["localhost:7700", "bench.test:8443"])
+def test_a_proxy_may_have_a_port_and_may_rewrite_the_host(workspace, token, host):
+    proxied = TestClient(
+        create_app(Workspace(workspace), token, ["bench.test:8443"]), f"http://{host}"
+    )
+    proxied.get(f"/?token={token}")
+    for origin, status in (("https://bench.test:8443", 200), ("https://bench.test", 403)):
+        assert proxied.post("/api/uploads", headers={"Origin": origin}).status_code == status
+
+
 def test_a_link_cant_import_a_module(client, shop, tmp_path, monkeypatch):
     (tmp_path / "planted.py").write_text("open('imported', 'w')")
     monkeypatch.chdir(tmp_path)

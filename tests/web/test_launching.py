@@ -29,7 +29,7 @@ SAME = {"command", "settings", "priority", "time_limit", "dataset", "folder", "p
             "trainings",
             {
                 "models": ["dicm"],
-                "settings": {"hidden": "[8,4], [8]", "pooling": ["sum"]},
+                "settings": {"hidden": [[8, 4], [8]], "pooling": ["sum"]},
                 "seeds": 2,
                 "seed": 7,
             },
@@ -38,7 +38,7 @@ SAME = {"command", "settings", "priority", "time_limit", "dataset", "folder", "p
         (
             "commands",
             {
-                "command": "echo 'a; $b' \\\n --x {x}",
+                "command": "echo --p='a; $b' \\\n --x {x}",
                 "grid": "x=1,2",
                 "folder": "..",
                 "preemptible": True,
@@ -74,6 +74,8 @@ def test_the_command_shown_queues_what_the_form_does(
         ("trainings", {"name": "taken"}, "name"),
         ("trainings", {"seeds": 2, "warm_start": "taken"}, "warm_start"),
         ("commands", {"command": "echo 'a"}, "command"),
+        ("commands", {"command": "python a.py; python b.py"}, "command"),
+        ("commands", {"command": "true", "folder": "~nobody-at-all/a"}, "folder"),
         ("commands", {"command": "python a.py | tee log"}, "command"),
         ("commands", {"command": "true", "folder": "/no/such/folder"}, "folder"),
     ],
@@ -81,7 +83,8 @@ def test_the_command_shown_queues_what_the_form_does(
 def test_a_mistake_names_its_field_and_queues_nothing(client, shop, log_run, kind, form, key):
     log_run("taken", {})
     base = {"dataset": "demo", "models": ["din"]} if kind == "trainings" else {}
-    assert client.post(f"/api/{kind}", json=base | form).json()["key"] == key
+    for path in (f"/api/{kind}/check", f"/api/{kind}"):
+        assert client.post(path, json=base | form).json()["key"] == key
     assert eyecatch.list_jobs() == []
 
 

@@ -86,22 +86,23 @@ def test_old_uploads_go_unless_a_job_or_a_dataset_names_them(client, send, shop_
     path = send("clicks.csv", (shop_files / "clicks.csv").read_bytes()).json()["tables"]
     unused = workspace / "uploads" / client.post("/api/uploads").json()["id"]
     events = {"path": path, "item": "product", "label": "clicked"}
+    os.utime(Path(path).parent, (0, 0))
     client.post("/api/datasets", json={"name": "shop", "events": events})
 
-    def a_day_later():
+    def a_week_later():
         for folder in unused.parent.iterdir():
             os.utime(folder, (0, 0))
         client.post("/api/uploads")
         return Path(path).exists()
 
-    assert a_day_later()
+    assert a_week_later()
     assert not unused.exists()
     eyecatch.run_worker(until_empty=True)
     assert eyecatch.list_runs() == []
     eyecatch.remove_jobs()
-    assert a_day_later()
+    assert a_week_later()
     eyecatch.remove_dataset("shop")
-    assert not a_day_later()
+    assert not a_week_later()
 
 
 def test_a_spec_means_the_same_from_any_folder(client, tmp_path, monkeypatch):

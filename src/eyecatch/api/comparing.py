@@ -236,10 +236,11 @@ def differing_settings(records: Sequence[RunRecord]) -> dict[str, list[Any]]:
 
 def _differing(chosen: list[dict[str, Any]]) -> dict[str, list[Any]]:
     """A setting that only some models have differs only if it does among those."""
-    differing = {}
+    differing, models = {}, [repr(each.get("model")) for each in chosen]
     for key in dict.fromkeys(key for each in chosen for key in each):
-        models = {each["model"] for each in chosen if key in each}
-        if len({repr(each.get(key)) for each in chosen if each["model"] in models}) > 1:
+        having = {model for model, each in zip(models, chosen, strict=True) if key in each}
+        alike = (each for model, each in zip(models, chosen, strict=True) if model in having)
+        if len({repr(each.get(key)) for each in alike}) > 1:
             differing[key] = [each.get(key) for each in chosen]
     return differing
 

@@ -1,11 +1,12 @@
 """Looking at runs, renaming them and removing them. None of it loads torch."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from eyecatch import tracking
 from eyecatch.errors import EyecatchError
 from eyecatch.tracking import Run, RunRecord
-from eyecatch.tracking.runs import name_taken
+from eyecatch.tracking.runs import all_runs, name_taken
 from eyecatch.workspace import Folder, Workspace, folder_name
 
 if TYPE_CHECKING:
@@ -47,9 +48,11 @@ def rename_run(name: str, new_name: str, *, workspace: Folder = None) -> Run:
             if named:
                 store.save(_with_new_name(job, name, new_name))
         run.folder.rename(renamed.folder)
-    for record in tracking.list_runs(home):
-        if changes := _references(record, name, new_name):
-            tracking.open_run(record.name, home).update(**changes)
+    for other in all_runs(home):
+        # One that is damaged, or is removed meanwhile, must not keep the rest from following.
+        with suppress(EyecatchError, FileNotFoundError):
+            if changes := _references(other.record(), name, new_name):
+                other.update(**changes)
     return renamed
 
 

@@ -52,10 +52,14 @@ def submit_grid(
     dataset: str | None = None,
     group: str | None = None,
     folder: Folder = None,
+    rehearse: bool = False,
     workspace: Folder = None,
     **options: Any,
 ) -> list[Job]:
-    """Queue a command once for each combination of values, filled in for `{KEY}`, as a group."""
+    """Queue a command once for each combination of values, filled in for `{KEY}`, as a group.
+
+    To `rehearse` is to check and return the jobs, and leave the queue as it was.
+    """
     home, words = Workspace.locate(workspace), _words(command)
     chosen = JobOptions.parse(options, "the job's options")
     for key in grid:
@@ -83,6 +87,8 @@ def submit_grid(
                 group=group,
                 settings=commands.read_settings(filled) | plain_settings(values),
             )
+        if rehearse:
+            batch.store.connection.rollback()
     return batch.jobs
 
 
@@ -139,9 +145,13 @@ class Submission:
         self.jobs.append(transitions.submit(self.store, job, os.environ))
 
 
+def job_folder(folder: Folder) -> Path:
+    return Path(os.path.expanduser(folder or ".")).absolute()  # noqa: PTH111 - Path's raises on "~x"
+
+
 @contextmanager
 def submission(home: Workspace, folder: Folder = None) -> Iterator[Submission]:
-    if not (place := Path(folder or ".").expanduser().absolute()).is_dir():
+    if not os.path.isdir(place := job_folder(folder)):  # noqa: PTH112 - Path's raises on some names
         raise EyecatchError(
             f"there is no folder {place} to run in.", "Choose one that exists.", key="folder"
         )

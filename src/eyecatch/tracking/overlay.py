@@ -35,7 +35,8 @@ def within(points: NDArray[Any], axis: Axis, start: float, stop: float) -> slice
         return slice(bisect_left(steps, start), bisect_right(steps, stop))
     seconds = points["time"] - _beginning(points)
     inside = np.flatnonzero((seconds >= start) & (seconds <= stop))
-    return slice(inside[0], inside[-1] + 1) if len(inside) else slice(0, 0)
+    before = np.count_nonzero(seconds < start)
+    return slice(inside[0], inside[-1] + 1) if len(inside) else slice(before, before)
 
 
 def line_of(points: NDArray[Any], axis: Axis, start: float, stop: float, count: int) -> Line:
@@ -56,9 +57,13 @@ def mean_of(lines: Sequence[Line], count: int) -> Line:
     """Average at each place the curves that reach it."""
     x = np.unique(np.concatenate([line.x for line in lines]))
     x = x if len(x) <= count else np.linspace(x[0], x[-1], count)
-    spread = [np.interp(x, line.x, line.y, np.nan, np.nan) for line in lines if len(line.x)]
+    filled = [line for line in lines if len(line.x)]
+    spread = [np.interp(x, line.x, line.y, np.nan, np.nan) for line in filled]
     values = np.ma.masked_invalid(spread or [x])
     y, sd = values.mean(0).filled(np.nan), values.std(0, ddof=1).filled(0)
+    # Without a seed that has diverged, the mean would seem to improve.
+    for line, own in zip(filled, spread, strict=True):
+        y[~np.isfinite(own) & (x >= line.x[0]) & (x <= line.x[-1])] = np.nan
     return Line(x, y, y - sd, y + sd, np.concatenate([line.not_finite for line in lines]), False)
 
 

@@ -235,7 +235,12 @@ class Run:
     def _stored(self) -> RunRecord:
         # The folder has the say on the name, so that renaming is one step.
         name = unquote(self.folder.name)
-        return RunRecord.model_validate(read_record(self.folder / RECORD) | {"name": name})
+        try:
+            return RunRecord.model_validate(read_record(self.folder / RECORD) | {"name": name})
+        except (ValueError, KeyError, TypeError):
+            raise EyecatchError(
+                f"{self.folder / RECORD} is damaged.", "Restore it, or delete the run's folder."
+            ) from None
 
 
 def create_run(record: RunRecord, workspace: Workspace, *, numbered: bool = False) -> Run:
@@ -273,7 +278,7 @@ def find_run(name: str, workspace: Workspace) -> Run | None:
 
 def open_run(name: str, workspace: Workspace) -> Run:
     if not (run := find_run(name, workspace)):
-        names = [record.name for record in list_runs(workspace)]
+        names = sorted(unquote(each.folder.name) for each in all_runs(workspace))
         raise EyecatchError(
             f'there is no run "{name}" in {workspace.root}.',
             suggest(name, names) or 'Start one with "eyecatch train DATASET --model dicm".',
@@ -281,7 +286,13 @@ def open_run(name: str, workspace: Workspace) -> Run:
     return run
 
 
+def all_runs(workspace: Workspace) -> list[Run]:
+    """A folder by any other name, such as a copy that ends in `.bak`, is no run."""
+    folders = [folder for folder in workspace.runs.glob("*") if "." not in folder.name]
+    return [Run(folder) for folder in folders if (folder / RECORD).exists()]
+
+
 def list_runs(workspace: Workspace) -> list[RunRecord]:
     """Return every run's record, oldest first."""
-    records = (Run(path.parent).record() for path in workspace.runs.glob(f"*/{RECORD}"))
+    records = (run.record() for run in all_runs(workspace))
     return sorted(records, key=lambda record: record.created)

@@ -44,7 +44,8 @@ def _plain(value: Any) -> Any:
         case dict():
             return plain_settings(value)
         case str():
-            return PASSWORD_IN_URL.sub(r"\1:***@", value)
+            # A file's name may hold bytes that are no text, and JSON has no way to write those.
+            return PASSWORD_IN_URL.sub(r"\1:***@", value.encode(errors="replace").decode())
         case float() if not math.isfinite(value):
             return str(value)
     return value

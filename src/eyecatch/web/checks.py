@@ -27,8 +27,8 @@ def no_token() -> JSONResponse:
     return refusal(401, error, {"WWW-Authenticate": "Bearer"})
 
 
-def host_name(headers: Headers) -> str:
-    return re.sub(r":\d*$", "", headers.get("host", "").lower())
+def host_name(host: str) -> str:
+    return re.sub(r":\d*$", "", host.lower())
 
 
 def bearer(headers: Headers) -> str:

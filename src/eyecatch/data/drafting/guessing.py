@@ -155,7 +155,7 @@ def _assign_roles(draft: Draft) -> None:
     draft.take("user", lambda column: column.values, id_names(USERS))
     draft.take("item", lambda column: column.values, id_names(ITEMS))
     draft.take("label", Sample.is_binary, CLICKS + OUTCOMES)
-    draft.take("label", lambda column: not np.isnan(column.numbers).any(), RATINGS + CLICKS)
+    draft.take("label", lambda column: np.isfinite(column.numbers).all(), RATINGS + CLICKS)
     if "item" not in draft.roles:  # Without items, there can be no sampled negatives.
         draft.take("label", Sample.is_binary, (".*",))
     draft.take("time", orders_rows, TIMES)

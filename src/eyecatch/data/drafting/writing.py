@@ -1,9 +1,11 @@
-"""A commented spec, with guessed roles for its user to check."""
+"""Specs as TOML: a commented draft with guessed roles, or one that a form has filled in."""
 
 import json
 import re
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from eyecatch.data.drafting.guessing import guess_events
 from eyecatch.data.reading import Layout
@@ -52,6 +54,27 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
             lines.append(_array(role, guess.named(role)))
     lines += [f"# Left out: {_quote(c.name)} {c.why_not}." for c in guess.columns if c.why_not]
     return "\n".join(lines) + "\n" + FOOTER
+
+
+def write_spec(values: Mapping[str, Any]) -> str:
+    """Write any spec's keys as TOML."""
+    lines = [
+        f"{key} = {_value(each)}" for key, each in values.items() if not isinstance(each, dict)
+    ]
+    for name, table in values.items():
+        if isinstance(table, dict):
+            keys = sorted(table, key=lambda key: (key != "path", isinstance(table[key], list)))
+            lines += ["", f"[{name}]", *(f"{key} = {_value(table[key])}" for key in keys)]
+    return "\n".join(lines) + "\n"
+
+
+def _value(value: Any) -> str:
+    match value:
+        case dict():
+            return f"{{ {', '.join(f'{key} = {_value(each)}' for key, each in value.items())} }}"
+        case list():
+            return f"[{', '.join(map(_value, value))}]"
+    return _quote(value) if isinstance(value, str) else json.dumps(value)
 
 
 def _quote(text: str) -> str:

@@ -46,5 +46,5 @@ class Guard:
         return await limit.call(self.app, scope, receive, counted)
 
     def _needs_token(self, path: str, headers: Headers) -> bool:
-        local = host_name(headers) in LOOPBACK_NAMES
+        local = host_name(headers.get("host", "")) in LOOPBACK_NAMES
         return path in self.changing or (path not in DOCS and (self.public or not local))

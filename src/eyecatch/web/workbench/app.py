@@ -40,16 +40,17 @@ def serve(
     # uvicorn raises the signal again once it has shut down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        place.run(create_app(home, place.token, None if place.public else hosts, work))
+        names = [*hosts, "*" if place.public else place.url.removeprefix("http://")]
+        place.run(create_app(home, place.token, names, work))
 
 
 def create_app(
     home: Workspace,
     token: str,
-    hosts: Sequence[str] | None = (),
+    hosts: Sequence[str] = (),
     work: Callable[[Event], object] = Event.wait,
 ) -> ASGIApp:
-    """`hosts` are the names that it may go by beside loopback's, or `None` for any.
+    """`hosts` are the names that it may go by beside loopback's, where `*` is any.
 
     `work` runs beside it, until its event is set.
     """

@@ -1,9 +1,11 @@
 """Keeping what was read from a file for as long as the file stays the same."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from threading import Lock
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from cachetools import LRUCache
 
 Rest = ParamSpec("Rest")
 Read = TypeVar("Read")
@@ -16,16 +18,24 @@ def stamp(path: Path) -> tuple[int, int, int]:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-def cached_by_file(most: int) -> Callable[[Reader[Rest, Read]], Reader[Rest, Read]]:
-    """Remember a function's last `most` results. Its first argument is the file."""
+def cached_by_file(
+    most: int, weigh: Callable[[Any], int] = lambda _: 1
+) -> Callable[[Reader[Rest, Read]], Reader[Rest, Read]]:
+    """Remember a function's last results, up to a weight. Its first argument is the file."""
 
     def decorate(read: Reader[Rest, Read]) -> Reader[Rest, Read]:
-        remembered: Callable[..., Read] = lru_cache(most)(
-            lambda _, *arguments, **named: read(*arguments, **named)
-        )
+        kept: LRUCache[object, tuple[object, Read]] = LRUCache(most, lambda each: weigh(each[1]))
+        lock = Lock()
 
         def cached(path: Path, /, *arguments: Rest.args, **named: Rest.kwargs) -> Read:
-            return remembered(stamp(path), path, *arguments, **named)
+            key, now = (path, *arguments, *named.items()), stamp(path)
+            with lock:
+                found = kept.get(key)
+            if not found or found[0] != now:
+                found = now, read(path, *arguments, **named)
+                with lock:
+                    kept[key] = found
+            return found[1]
 
         return cached
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from eyecatch import tracking
 from eyecatch.api.comparing import rank_runs
+from eyecatch.errors import EyecatchError
 from eyecatch.formatting import csv_text
 from eyecatch.tracking import Curves, Run, overlay
 from eyecatch.tracking.logs.exported import HEADER, csv_lines
@@ -21,8 +22,11 @@ from eyecatch.web.workbench.standings import MOST_DRAWN
 from eyecatch.workspace import Workspace
 
 BUCKETS_IN_ALL, FEWEST_BUCKETS = 8000, 16
+KEPT_BUCKETS = 500_000
 LINES_AT_ONCE = 20_000
 MOST_SIDE_BY_SIDE = 50
+GONE = FileNotFoundError, EyecatchError
+"""A run may be renamed or removed between any two reads."""
 
 # Threads that each read many small files spend more time handing over the GIL than reading.
 _reading = Lock()
@@ -54,7 +58,8 @@ def lines(home: Workspace, chart: Chart) -> list[dict[str, Any]]:
     window, found, runs = Window(**dict(chart)), {}, {}
     with _reading if len(chart.runs) > MOST_SIDE_BY_SIDE else nullcontext():
         for name, run, curves in _having(home, chart.runs, chart.metric):
-            found[name], runs[name] = _line(curves.stored(chart.metric), window, count), run
+            with suppress(*GONE):
+                found[name], runs[name] = _line(curves.stored(chart.metric), window, count), run
     groups = [[name] for name in found]
     if chart.seeds and found:
         records = {name: run.record() for name, run in runs.items()}
@@ -73,7 +78,11 @@ def csv_of(home: Workspace, runs: list[str], window: Window) -> Iterator[str]:
     """Stream every point that was logged."""
     yield f"run,{HEADER}\n"
     for name, _, curves in _having(home, runs, window.metric):
-        points, start = curves.read(window.metric), f"{csv_text(name)},{csv_text(window.metric)}"
+        try:
+            points = curves.read(window.metric)
+        except GONE:
+            continue
+        start = f"{csv_text(name)},{csv_text(window.metric)}"
         points = points[overlay.within(points, window.axis, window.start, window.stop)]
         for first in range(0, len(points), LINES_AT_ONCE):
             yield "".join(csv_lines(start, points[first : first + LINES_AT_ONCE]))
@@ -85,7 +94,7 @@ def _having(home: Workspace, names: list[str], metric: str) -> Iterator[tuple[st
             yield name, run, curves
 
 
-@cached_by_file(4000)
+@cached_by_file(KEPT_BUCKETS, lambda line: len(line.x) + FEWEST_BUCKETS)
 def _line(path: Path, window: Window, count: int) -> Line:
     points = Curves(path.parent).read(window.metric)
     return overlay.line_of(points, window.axis, window.start, window.stop, count)

@@ -30,6 +30,7 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+VERSIONED = ("/plotly/plotly.min.js", "/api/dataset/content")
 FOR_GOOD = "private, max-age=31536000, immutable"
 
 
@@ -39,8 +40,8 @@ class Gate:
 
     app: ASGIApp
     token: str
-    hosts: Sequence[str] | None
-    """The names that the server may go by beside loopback's, or `None` for any."""
+    hosts: Sequence[str]
+    """The names that the server may go by beside loopback's, where `*` is any."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -51,7 +52,9 @@ class Gate:
             if message["type"] == "http.response.start":
                 (headers := MutableHeaders(scope=message)).update(HEADERS)
                 # An address with a version in it always means the same content.
-                fixed = "v" in request.query_params and message["status"] == 200
+                fixed = (
+                    path in VERSIONED and "v" in request.query_params and message["status"] == 200
+                )
                 headers["cache-control"] = FOR_GOOD if fixed else "private, no-cache"
             await send(message)
 
@@ -62,8 +65,8 @@ class Gate:
 
     def _stop(self, request: Request) -> Response | None:
         """Return the answer to a request that gets no further."""
-        host, for_page = checks.host_name(request.headers), _is_page(request)
-        if self.hosts is not None and host not in (*checks.LOOPBACK_NAMES, *self._names):
+        host, for_page = checks.host_name(request.headers.get("host", "")), _is_page(request)
+        if not {host, "*"} & {*checks.LOOPBACK_NAMES, *map(checks.host_name, self.hosts)}:
             return refusal(403, f'this server doesn\'t go by "{host}". See --allow-host.')
         if is_token(checks.bearer(request.headers), self.token):
             return None
@@ -82,9 +85,12 @@ class Gate:
         """A cookie also comes with requests from other ports' pages, and with others' links."""
         if request.method in ("GET", "HEAD"):
             site = request.headers.get("sec-fetch-site", "none")
-            return for_page or site in ("none", "same-origin")
+            follows_link = for_page and request.headers.get("sec-fetch-mode") == "navigate"
+            return follows_link or site in ("none", "same-origin")
         origin = request.headers.get("origin", "").partition("://")[2].lower()
-        return origin in (request.headers.get("host", "").lower(), *self._names) and bool(origin)
+        # A proxy may put another name in place of its own.
+        ours = [request.headers.get("host", ""), *self.hosts]
+        return bool(origin) and origin in map(str.lower, ours)
 
     def _sign_in(self, request: Request) -> Response:
         """Take the token out of the address, which is meant to be passed on."""
@@ -93,10 +99,6 @@ class Gate:
         secure = request.scope["scheme"] == "https"
         response.set_cookie(self._cookie(request), self._secret, httponly=True, secure=secure)
         return response
-
-    @property
-    def _names(self) -> list[str]:
-        return [name.lower() for name in self.hosts or ()]
 
     @property
     def _secret(self) -> str:

@@ -4,26 +4,23 @@ import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from eyecatch.api.changes import parse_grid, split_values
-from eyecatch.api.submitting import combinations, submit_grid
+from eyecatch.api.submitting import job_folder, submit_grid
 from eyecatch.api.sweeps import plan_sweep, queue_train, sweep
 from eyecatch.errors import EyecatchError
 from eyecatch.formatting import command, setting
-from eyecatch.jobs import Job, JobOptions
+from eyecatch.jobs import Job
 from eyecatch.models import settings_class
 from eyecatch.tracking import RunRecord, find_run
 from eyecatch.tracking.runs import name_taken
 from eyecatch.web.workbench.fields import fields_of
 from eyecatch.workspace import Workspace
 
-SHELL_WORDS = {"|", "||", "&&", ";", ">", ">>", "<", "2>", "2>&1", "&"}
-Texts = Annotated[
-    list[str], BeforeValidator(lambda v: list(map(setting, v if isinstance(v, list) else [v])))
-]
+QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*["]""", re.DOTALL)
 
 
 class Plan(BaseModel):
@@ -52,7 +49,7 @@ class TrainingForm(_Form):
 
     dataset: str
     models: list[str] = Field(min_length=1)
-    settings: dict[str, Texts] = {}
+    settings: dict[str, Any] = {}
     """For each key, one value, a list of them, or a text such as `0.1, 0.3`."""
     seeds: int = Field(1, ge=1, le=1000)
     seed: int = 0
@@ -101,9 +98,8 @@ class TrainingForm(_Form):
         """Return the settings that have one value, and those that have several."""
         lists = {f.key for m in self.models for f in fields_of([settings_class(m)]) if f.is_list}
         found = {}
-        for key, texts in self.settings.items():
-            parts = [p for text in texts for p in _split(text, key in lists) if p]
-            found[key] = list(dict.fromkeys(parts))
+        for key, given in self.settings.items():
+            found[key] = list(dict.fromkeys(filter(None, _split(given, key in lists))))
         fixed = {key: values[0] for key, values in found.items() if len(values) == 1}
         return fixed, {key: values for key, values in found.items() if values[1:]}
 
@@ -122,19 +118,19 @@ class CommandForm(_Form):
 
     def plan(self, home: Workspace) -> Plan:
         grid, options = self._grid(), self._given("dataset", "group", "preemptible")
-        JobOptions.parse({k: v for k, v in options.items() if k in JobOptions.model_fields}, "")
+        jobs = len(self.queue(home, rehearse=True))
         words = ["jobs", "submit", *_options(options.items())]
         words += _options(("grid", f"{key}={','.join(values)}") for key, values in grid.items())
-        folder = Path(self.folder or ".").expanduser().absolute()
+        folder = job_folder(self.folder)
         line = command(*words, workspace=home.root if self.folder else _unless_default(home))
         start = f"cd {shlex.quote(str(folder))} && " * bool(self.folder)
-        return Plan(
-            jobs=len(combinations(grid)), command=f"{start}{line} -- {shlex.join(self._words())}"
-        )
+        return Plan(jobs=jobs, command=f"{start}{line} -- {shlex.join(self._words())}")
 
-    def queue(self, home: Workspace) -> list[Job]:
+    def queue(self, home: Workspace, *, rehearse: bool = False) -> list[Job]:
         options = self._given("dataset", "group", "preemptible", "folder")
-        return submit_grid(self._words(), self._grid(), workspace=home.root, **options)
+        return submit_grid(
+            self._words(), self._grid(), rehearse=rehearse, workspace=home.root, **options
+        )
 
     def _grid(self) -> dict[str, list[str]]:
         return parse_grid([line for line in self.grid.splitlines() if line.strip()])
@@ -142,13 +138,13 @@ class CommandForm(_Form):
     def _words(self) -> list[str]:
         text = re.sub(r"\\\r?\n", "", self.command)
         try:
-            words, unquoted = shlex.split(text), shlex.split(text, posix=False)
+            words = shlex.split(text)
         except ValueError as error:
             raise EyecatchError(f"{error}.", "Close each quote.", key="command") from None
-        for word in SHELL_WORDS.intersection(unquoted):
+        for word in re.findall("[;|&<>]+", QUOTED.sub("", text)):
             raise EyecatchError(
-                f'no shell reads the command, so "{word}" would be an argument.',
-                "For a shell, write: sh -c '...'",
+                f'no shell reads the command, so "{word}" would be mere text.',
+                "Put it in quotes, or for a shell, write: sh -c '...'",
                 key="command",
             )
         return words
@@ -175,8 +171,13 @@ def clone_of(record: RunRecord, job: Job | None) -> dict[str, Any]:
     return {"dataset": record.dataset, "models": record.model, **fields, **start}
 
 
-def _split(text: str, is_list: bool) -> list[str]:
+def _split(given: object, is_list: bool) -> list[str]:
     """`200,80` is one list of widths, and `[200,80], [64]` two."""
+    if isinstance(given, list):
+        if is_list and not any(isinstance(each, list) for each in given):
+            return [setting(given)]
+        return [f"[{setting(each)}]" if is_list else setting(each) for each in given]
+    text = setting(given)
     return [text.strip()] if is_list and "[" not in text else split_values(text)
 
 

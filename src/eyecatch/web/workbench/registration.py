@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 from typing import Any, Literal
 
-import tomli_w
 from pydantic import BaseModel, ConfigDict
 
 from eyecatch.api.submitting import submission
@@ -51,7 +50,9 @@ def spec_text(values: dict[str, Any]) -> str:
     values = {name: each if name == "encoders" else _pinned(each) for name, each in values.items()}
     spec = (LabelledSpec if values.keys() & TABLES else Spec).parse(values, "").resolved()
     folder_name(spec.name)
-    return tomli_w.dumps(spec.model_dump(mode="json", exclude_defaults=True, exclude_none=True))
+    return drafting.write_spec(
+        spec.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    )
 
 
 def register(values: dict[str, Any], home: Workspace) -> Job:

@@ -8,7 +8,7 @@ from threading import Lock
 from eyecatch.api.comparing import results_of
 from eyecatch.errors import EyecatchError
 from eyecatch.tracking import Run, RunRecord
-from eyecatch.tracking.runs import RECORD
+from eyecatch.tracking.runs import RECORD, all_runs
 from eyecatch.web.workbench.caching import stamp
 from eyecatch.workspace import Workspace
 
@@ -45,13 +45,13 @@ class RunIndex:
         """Return every run as it is now, oldest first."""
         with self._lock:
             found, unreadable = {}, {}
-            for folder in self.home.runs.glob("*"):
+            for run in all_runs(self.home):
                 try:
-                    found[folder.name] = self._entry(Run(folder))
-                except (FileNotFoundError, NotADirectoryError):
+                    found[run.folder.name] = self._entry(run)
+                except FileNotFoundError:
                     continue
                 except (OSError, ValueError, KeyError, EyecatchError) as error:
-                    unreadable[folder.name] = str(error).partition("\n")[0]
+                    unreadable[run.folder.name] = str(error).partition("\n")[0]
             self._entries, self.unreadable = found, unreadable
             entries = sorted(found.values(), key=lambda entry: entry.record.created)
             for entry in entries:

@@ -90,7 +90,9 @@ def standings(index: RunIndex, view: View) -> Standings:
     entries = {each.record.name: each for each in everything if _passes(each, view)}
     ranks, ranked_by, remarks = _rank(entries, view.by)
     differing = differing_settings([entries[name].record for name in ranks])
-    settings = [key for key in differing if key not in OWN_COLUMNS]
+    # A script may have a setting of its own by one of these names.
+    given = {key for entry in entries.values() for key in entry.record.settings}
+    settings = [key for key in differing if key in given or key not in OWN_COLUMNS]
     rows = [
         _row(index, entries[name], rank, {key: differing[key][place] for key in settings})
         for place, (name, rank) in enumerate(ranks.items())
@@ -146,9 +148,8 @@ def _passes(entry: Entry, view: View) -> bool:
     facts = record.model_dump(
         include={"name", "model", "dataset", "group", "state", "seed", "notes"}
     )
-    pairs = {
-        f"{key}={setting(value)}".casefold() for key, value in (record.settings | facts).items()
-    }
+    known = [*record.settings.items(), *facts.items()]
+    pairs = {f"{key}={setting(value)}".casefold() for key, value in known}
     text = " ".join(map(setting, facts.values())).casefold()
     # "lr=0.1" must not find 0.15.
     return all(word in pairs or word in text for word in words)

@@ -8,6 +8,7 @@ import uuid
 import zlib
 from collections.abc import AsyncIterable
 from dataclasses import dataclass
+from errno import EINVAL
 from itertools import islice
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
@@ -24,7 +25,7 @@ MOST_FILES = 2_000_000
 MOST_UNPACKED, MOST_GROWTH, ALWAYS_UNPACKED = 50 << 30, 100, 64 << 20
 BLOCK, SPARE_DISK = 4096, 256 << 20
 LONGEST_PART, DEEPEST = 200, 20
-KEPT_SECONDS = 86400
+KEPT_SECONDS = 7 * 86400
 SPEC = "spec.toml"
 ID = re.compile(r"[0-9a-f]{32}")
 
@@ -46,7 +47,6 @@ class Upload:
 
     @classmethod
     def begin(cls, home: Workspace) -> "Upload":
-        _clear_unused(home)
         (folder := home.uploads / uuid.uuid4().hex).mkdir(parents=True)
         return cls(folder)
 
@@ -60,6 +60,10 @@ class Upload:
         """Store one file, whole or not at all. A zip archive is stored as the files in it."""
         if len(parts := _parts(name)) > 1:
             raise EyecatchError(f'"{name}" is a path.', "Send the file's name alone.", key="name")
+        if name.startswith(".") or (self.folder / parts[0]).exists():
+            raise EyecatchError(
+                f'"{name}" is a hidden file, or has been sent already.', "Rename it.", key="name"
+            )
         room = self._room(name, stated)
         with replacing(self.folder / parts[0]) as draft, draft.open("wb") as file:
             async for piece in body:
@@ -92,6 +96,9 @@ class Upload:
             raise _unusable(archive, str(error)) from None
         except (FileExistsError, NotADirectoryError) as error:
             raise _unusable(archive, f'"{Path(error.filename).name}" is in it twice') from None
+        except OSError as error:
+            # A damaged archive has offsets that can't be sought.
+            raise _unusable(archive, "it is damaged") if error.errno == EINVAL else error from None
         finally:
             shutil.rmtree(draft, ignore_errors=True)
             if archive.is_file():
@@ -158,8 +165,8 @@ def _no_room(name: str, room: int) -> EyecatchError:
     )
 
 
-def _clear_unused(home: Workspace) -> None:
-    """Remove the uploads that are a day old, and that no dataset and no job in the list names."""
+def clear_unused(home: Workspace) -> None:
+    """Remove the uploads that are a week old, and that no dataset and no job in the list names."""
     old = [f for f in home.uploads.glob("*/") if f.stat().st_mtime < time.time() - KEPT_SECONDS]
     if not old:
         return

@@ -13,7 +13,7 @@ from eyecatch.errors import EyecatchError
 from eyecatch.jobs import Job
 from eyecatch.web.workbench import gallery, registration
 from eyecatch.web.workbench.api.shared import Home, PageNumber, as_json, verdict
-from eyecatch.web.workbench.uploads import Contents, Upload
+from eyecatch.web.workbench.uploads import Contents, Upload, clear_unused
 
 router = APIRouter(tags=["datasets"])
 
@@ -21,6 +21,7 @@ router = APIRouter(tags=["datasets"])
 @router.post("/uploads")
 def begin_upload(home: Home) -> dict[str, str]:
     """Make a folder to send files to."""
+    clear_unused(home)
     return {"id": Upload.begin(home).folder.name}
 
 

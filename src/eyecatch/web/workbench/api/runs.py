@@ -71,10 +71,10 @@ def show_run(home: Home, name: str) -> Response:
 def edit_run(home: Home, name: str, edit: Edit) -> Response:
     """Rename a run, or replace its notes."""
     run = tracking.open_run(name, home)
-    if edit.name is not None:
-        run = runs.rename_run(name, edit.name, workspace=home.root)
     if edit.notes is not None:
         run.update(notes=edit.notes.strip())
+    if edit.name is not None:
+        run = runs.rename_run(name, edit.name, workspace=home.root)
     return as_json(run.record())
 
 

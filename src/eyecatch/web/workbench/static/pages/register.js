@@ -14,6 +14,7 @@ const field = (name) => form.elements.namedItem(name);
 const kind = () => $("[name=kind]:checked").value;
 const check = latest((spec) => call("POST", "/api/datasets/check", spec));
 const pending = new Set();
+let flaw;
 
 function specOf() {
   const spec = valuesOf(form);
@@ -89,7 +90,8 @@ async function summarise() {
   showSplit(spec[kind()] ?? {});
   const verdict = spec[kind()]?.path ? await check(spec) : { spec: "" };
   $("#equivalent").textContent = verdict.spec ?? "";
-  if (verdict.error) markMistake(form, new Refusal(verdict), { focus: false });
+  if (verdict.error) markMistake(form, (flaw = new Refusal(verdict)), { focus: false });
+  else if ($(".mistake[role]").textContent === flaw?.message) clearMistakes(form);
 }
 
 async function prepare(id) {
