@@ -11,7 +11,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -69,7 +68,8 @@ def run_measured(command: list[object]) -> dict:
                 usages = [each.memory_info() for each in (process, *process.children(True))]
                 peak = max(peak, sum(usage.rss - usage.shared for usage in usages))
             # Looking takes a core away from the contender, so it is done sparingly.
-            time.sleep(0.5)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.25)
         out.seek(0)
         errors.seek(0)
         if process.returncode:

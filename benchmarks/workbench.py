@@ -19,7 +19,7 @@ import eyecatch
 from eyecatch.api.demo.shop import write_shop
 from eyecatch.tracking import Curves
 
-ROUNDS = 5
+ROUNDS = 3
 TOKEN = "the-benchmark-s-token"
 PROGRAMS = Path(sys.executable).parent
 # The first frame after every chart in sight, or the projector, has been drawn.

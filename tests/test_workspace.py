@@ -18,7 +18,7 @@ def test_a_failed_write_leaves_the_file_that_was_there(tmp_path):
 def test_scratch_of_the_dead_is_cleared_and_that_of_the_living_kept():
     workspace = Workspace.locate()
     with workspace.scratch() as living:
-        (dead := living.with_name("dead")).mkdir()
+        (dead := living.with_name("0" * 32)).mkdir()
         with workspace.scratch():
             assert living.exists()
             assert not dead.exists()

@@ -5,13 +5,13 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from eyecatch.errors import EyecatchError
 
@@ -49,26 +49,35 @@ class Workspace:
     def uploads(self) -> Path:
         return self.root / "uploads"
 
-    @contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """Lend an empty folder, and clear away those that killed processes left behind."""
-        parent = self.root / "scratch"
-        parent.mkdir(parents=True, exist_ok=True)
-        for leftover in parent.glob("*/"):
-            with suppress(Timeout), FileLock(leftover.with_suffix(".lock"), timeout=0):
-                _clear(leftover)
-        folder = parent / uuid.uuid4().hex
-        with FileLock(folder.with_suffix(".lock")):
-            try:
-                folder.mkdir()
-                yield folder
-            finally:
-                _clear(folder)
+    def scratch(self) -> AbstractContextManager[Path]:
+        """Lend an empty folder."""
+        return _scratch_in(self.root / "scratch", "")
 
     def discard(self, folder: Path) -> None:
         """Remove a stored folder in one step, so that a kill never leaves half of it."""
         with self.scratch() as scratch:
             folder.rename(scratch / "discarded")
+
+
+def beside(target: Path) -> AbstractContextManager[Path]:
+    """Lend a hidden, empty folder, from which a draft can be renamed to a place of the user's."""
+    return _scratch_in(target.parent, ".eyecatch-")
+
+
+@contextmanager
+def _scratch_in(parent: Path, prefix: str) -> Iterator[Path]:
+    """A lock stands for each folder's process. Those that killed ones left behind are cleared."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for leftover in parent.glob(f"{prefix}{'[0-9a-f]' * 32}*"):
+        with suppress(OSError), FileLock(leftover.with_suffix(".lock"), timeout=0):
+            _clear(leftover.with_suffix(""))
+    folder = parent / f"{prefix}{uuid.uuid4().hex}"
+    with FileLock(folder.with_suffix(".lock")):
+        try:
+            folder.mkdir()
+            yield folder
+        finally:
+            _clear(folder)
 
 
 def _clear(scratch: Path) -> None:
@@ -107,9 +116,9 @@ def publish(draft: Path, target: Path) -> None:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def replacing(target: Path, within: Path | None = None) -> Iterator[Path]:
     """Lend a path to write to, which becomes `target` only if the block succeeds."""
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    draft = (within or target.parent).joinpath(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield draft
         _flush(draft)

@@ -107,6 +107,7 @@ def test_old_uploads_go_unless_a_job_or_a_dataset_names_them(client, send, shop_
 
 def test_a_spec_means_the_same_from_any_folder(client, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").mkdir()
     spec = {
         "name": "shop",
         "events": {"path": "a.csv", "item": "i", "test_share": "0.2"},

@@ -67,6 +67,8 @@ def feature_facts(summary: Summary) -> Rows:
     train, test = summary.splits["train"].coverage, summary.splits["test"].coverage
     return [
         [name, auc, percent(train[name].missing), percent(test[name].unknown)]
+        if name in train
+        else [name, auc, "", ""]
         for name, auc in sorted(summary.feature_auc.items(), key=lambda pair: -pair[1])
     ]
 

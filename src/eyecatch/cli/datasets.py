@@ -1,11 +1,12 @@
 """`eyecatch data ...`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import eyecatch
+from eyecatch.api.changes import parse_changes, split_values
 from eyecatch.cli.options import DatasetArgument, JsonOption, WorkspaceOption
 
 app = typer.Typer(
@@ -18,13 +19,20 @@ app = typer.Typer(
 def init(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A click log.")],
     encoding: Annotated[str | None, typer.Option(help="The file's, if not UTF-8.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="How it is written, as in skip_last=1."),
+    ] = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a draft spec, with guessed column roles."""
     from eyecatch.cli.display import print_json
 
-    draft = eyecatch.draft_spec(file, encoding)
+    keys: dict[str, Any] = parse_changes(changes, example="skip_last=1")
+    if "columns" in keys:
+        keys["columns"] = split_values(keys["columns"])
+    draft = eyecatch.draft_spec(file, **{"encoding": encoding, **keys})
     if as_json:
         print_json({"spec": draft})
     else:

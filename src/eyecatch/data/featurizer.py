@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.data.columns import CategoricalColumn, Columns, NumericColumn
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.storage import Rows, open_array
 from eyecatch.data.vocabulary import UNKNOWN, Vocabulary
 from eyecatch.workspace import read_record, write_record
@@ -23,10 +24,12 @@ class Catalogue:
     name: str
     """The events' column of ids."""
     folder: Path
+    digits: int | None = None
+    """The width that leading zeros bring an id of digits to."""
 
     @cached_property
     def ids(self) -> Vocabulary:
-        return Vocabulary(self.folder / "ids.arrow", first=UNKNOWN + 1)
+        return Vocabulary(self.folder / "ids.arrow", first=UNKNOWN + 1, digits=self.digits)
 
     @property
     def size(self) -> int:
@@ -85,22 +88,15 @@ class Featurizer:
     """The share of non-clicks that the log kept."""
 
     @classmethod
-    def create(
-        cls,
-        folder: Path,
-        *,
-        user: str | None,
-        item: str | None,
-        history_length: int,
-        negative_rate: float,
-    ) -> "Featurizer":
-        """Start a folder, for its parts to be fitted into. `user` and `item` name columns."""
+    def create(cls, folder: Path, events: EventsSpec) -> "Featurizer":
+        """Start a folder, for its parts to be fitted into."""
         folder.mkdir()
         record = {
-            "user": user,
-            "item": item,
-            "history_length": history_length,
-            "negative_rate": negative_rate,
+            "user": events.user,
+            "item": events.item,
+            "history_length": events.history_length if events.has_histories else 0,
+            "negative_rate": events.negative_rate,
+            **events.model_dump(include={"user_digits", "item_digits"}, exclude_none=True),
         }
         write_record(folder / "featurizer.json", record)
         return cls.open(folder)
@@ -109,7 +105,9 @@ class Featurizer:
     def open(cls, folder: Path) -> "Featurizer":
         record = read_record(folder / "featurizer.json")
         users, items = (
-            Catalogue(role, record[role], folder / f"{role}s") if record[role] else None
+            Catalogue(role, record[role], folder / f"{role}s", record.get(f"{role}_digits"))
+            if record[role]
+            else None
             for role in ("user", "item")
         )
         return cls(folder, users, items, record["history_length"], record["negative_rate"])

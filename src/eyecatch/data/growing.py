@@ -91,6 +91,7 @@ def _with(dataset: Dataset, featurizer: Featurizer, histories: Histories) -> Dat
 
 def _with_ids(catalogue: Catalogue, ids: list[str]) -> Catalogue:
     """Copy a catalogue. Those of `ids` that it lacks are added, with all that index 0 has."""
+    ids = list(dict.fromkeys(map(catalogue.ids.spell, ids)))
     new = [id for id, at in zip(ids, catalogue.ids.find(ids), strict=True) if at == UNKNOWN]
     picks = np.append(np.arange(catalogue.size), np.full(len(new), UNKNOWN))
     arrays = {name: getattr(catalogue, name)[picks] for name in ("rows", "categorical", "numeric")}

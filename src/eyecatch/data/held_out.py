@@ -9,6 +9,7 @@ from filelock import FileLock
 from eyecatch.data.dataset import Dataset, open_splits
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.catalogues import fit_tables
+from eyecatch.data.preparing.id_tables import Training
 from eyecatch.data.preparing.side_tables import merge_attributes
 from eyecatch.data.preparing.tally import Tally, summarise_split
 from eyecatch.data.reading import connect
@@ -58,13 +59,16 @@ def _build(dataset: Dataset, folder: Path, scratch: Path) -> None:
         write_rows(folder / f"{name}.npy", dataset.train.rows.dtype, rows)
     train, *_ = splits = open_splits(folder, featurizer, dataset.train.histories)
     tally = Tally.of(train)
-    everything = tally.after(dataset.train)
+    everything = Tally.of(train)
+    for part in chunks(dataset.train.rows):
+        everything.count(part)
+    training = Training(spec.events, dataset.train.rows, train.rows, train.histories)
     with connect(scratch) as db:
         for catalogue in featurizer.catalogues:
             if spec.side(catalogue.role).path:
                 merge_attributes(db, spec, catalogue.role, dataset.folder, given=False)
         in_events = {role: counts > 0 for role, counts in everything.by_index.items()}
-        fit_tables(db, spec, everything, in_events, train.rows, dataset)
+        fit_tables(db, spec, everything, in_events, training, dataset)
     described = summarise_split(tally, dataset.raw_features, timed=bool(spec.events.time))
     changes = {"rows": {split.name: len(split) for split in splits}, "splits": {"train": described}}
     summary = dataset.summary.model_copy(update=changes)

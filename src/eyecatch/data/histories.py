@@ -16,7 +16,7 @@ class Histories:
     offsets: NDArray[np.int64]
     """`[users + 1]`: user `u` owns the entries from `offsets[u]` to `offsets[u + 1]`."""
     items: NDArray[np.int32]
-    """`[entries]`."""
+    """`[entries]`, and after them those of any ready-made histories."""
     times: NDArray[np.int64]
     """`[entries]`."""
 
@@ -24,6 +24,10 @@ class Histories:
     def open(cls, folder: Path) -> "Histories":
         names = ("offsets", "items", "times")
         return cls(*(np.asarray(open_rows(folder / f"{name}.npy")) for name in names))
+
+    @property
+    def given(self) -> NDArray[np.int32]:
+        return self.items[len(self.times) :]
 
     def cut(
         self, users: NDArray[np.int32], before: NDArray[np.int64], longest: int

@@ -9,11 +9,11 @@ from pyarrow import compute as pc
 
 from eyecatch.data import interactions
 from eyecatch.data.dataset import RECORD, Dataset
+from eyecatch.data.events_spec import MICROSECONDS
 from eyecatch.data.histories import Histories, entries_of
 from eyecatch.data.preparing.media import DIGESTS
 from eyecatch.data.preparing.rows import REQUESTS
 from eyecatch.data.raw_features import write_no_features
-from eyecatch.data.spec import MICROSECONDS
 from eyecatch.data.split import SPLITS
 from eyecatch.data.storage import CHUNK_ROWS, open_table, write_table, writing_array
 from eyecatch.media import MODALITIES

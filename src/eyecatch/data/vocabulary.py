@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from eyecatch.data.reading import padded_id
 from eyecatch.data.storage import altered, open_table
 
 UNKNOWN = 0
@@ -23,6 +24,7 @@ class Vocabulary:
 
     path: Path
     first: int
+    digits: int | None = None
 
     @cached_property
     def texts(self) -> pa.ChunkedArray:
@@ -31,6 +33,10 @@ class Vocabulary:
     def __len__(self) -> int:
         """The number of indices, with the reserved ones."""
         return self.first + len(self.texts)
+
+    def spell(self, text: str) -> str:
+        """Write a text as it would be stored."""
+        return padded_id(text, self.digits)
 
     def indices(self, texts: Sequence[str]) -> NDArray[np.int64]:
         """Return each text's index, or `UNKNOWN`."""
@@ -41,8 +47,9 @@ class Vocabulary:
         return np.where(found < 0, UNKNOWN, found + self.first)
 
     def find(self, texts: Iterable[str]) -> NDArray[np.int64]:
-        """Do what `indices` does, at a cost that after the first call is only that of `texts`."""
+        """Do that for texts as users spell them. Only the first call reads all of ours."""
         hashes, indices = self._hashed
+        texts = map(self.spell, texts) if self.digits else texts
         wanted = np.fromiter(map(hash, texts), np.int64)
         places = hashes.searchsorted(wanted).clip(max=len(hashes) - 1)
         return np.where(hashes[places] == wanted, indices[places], UNKNOWN).astype(np.int64)

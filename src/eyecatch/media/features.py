@@ -30,6 +30,7 @@ from eyecatch.progress import progress_bar
 Source = Path | str | Callable[[], bytes]
 """A file, a text itself, or what fetches a file's content."""
 
+LARGEST_FILE = 1 << 30
 BATCH_SIZE = 128
 DIGEST_LENGTH = 32
 # Each thread may hold a whole file, and more than this only queue for Python's lock.
@@ -166,6 +167,8 @@ def read_source(source: Source) -> bytes:
     try:
         if not source.is_file():
             raise UnreadableError("not a file" if source.exists() else "missing")
+        if source.stat().st_size > LARGEST_FILE:
+            raise UnreadableError(f"over {LARGEST_FILE >> 30} GiB")
         return source.read_bytes()
     except OSError as error:
         raise UnreadableError(str(error.strerror).lower()) from error

@@ -11,6 +11,7 @@ from eyecatch.media.modalities import UnreadableError
 
 # Whisper hears no more than this, and attention's cost grows with the square of the length.
 MAX_SECONDS = 30
+MOST_HOURS = 3
 # A shorter clip would leave an encoder with too few frames to average.
 MIN_SECONDS = 0.1
 # Some programs store floats at the scale of 32-bit integers. Much more would overflow when squared.
@@ -23,6 +24,8 @@ def decode_sound(content: bytes, rate: int) -> NDArray[np.float32]:
         raise UnreadableError("empty")
     try:
         with soundfile.SoundFile(io.BytesIO(content)) as file:
+            if file.frames > MOST_HOURS * 3600 * file.samplerate:
+                raise UnreadableError(f"over {MOST_HOURS} hours long")
             channels = file.read(MAX_SECONDS * file.samplerate, "float32", always_2d=True)
     except soundfile.LibsndfileError as error:
         raise UnreadableError("not audio, or damaged") from error

@@ -15,7 +15,7 @@ from eyecatch.auc import Scores
 from eyecatch.data import Coverage
 from eyecatch.data.reading import find_files
 from eyecatch.errors import EyecatchError
-from eyecatch.workspace import replacing
+from eyecatch.workspace import beside, replacing
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
@@ -81,7 +81,7 @@ def write_rows(rows: pa.RecordBatchReader, out: Path) -> None:
             f'the column "{nested[0]}" holds lists or records, which {out.name} can\'t.',
             "Write a .parquet file.",
         )
-    with replacing(out) as draft, draft.open("wb") as file:
+    with beside(out) as scratch, replacing(out, scratch) as draft, draft.open("wb") as file:
         if separator:
             _write_text(rows, file, separator)
         else:

@@ -4,7 +4,8 @@ from collections import deque
 from threading import Lock
 from typing import NamedTuple
 
-from eyecatch.data.spec import EventsSpec
+from eyecatch.data.events_spec import EventsSpec
+from eyecatch.data.reading import padded_id
 
 
 class Event(NamedTuple):
@@ -21,7 +22,7 @@ class Recent:
 
     def __init__(self, events: EventsSpec) -> None:
         self._longest = events.history_length if events.has_histories else 0
-        self._lowest = events.positive_from
+        self._lowest, self._digits = events.positive_from, events.user_digits
         self._users: dict[str, tuple[deque[str], dict[str, float]]] = {}
         self._lock = Lock()
 
@@ -38,7 +39,8 @@ class Recent:
     def add(self, event: Event) -> None:
         value = self.value_of(event)
         with self._lock:
-            clicks, met = self._users.setdefault(event.user, (deque(maxlen=self._longest), {}))
+            user = padded_id(event.user, self._digits)
+            clicks, met = self._users.setdefault(user, (deque(maxlen=self._longest), {}))
             if value >= self.click_value:
                 clicks.append(event.item)
             # A rating replaces the last, but seeing an item again takes no click back.
@@ -49,7 +51,7 @@ class Recent:
     def of(self, user: str) -> tuple[list[str], dict[str, float]]:
         """Return a user's newest clicks, oldest first, and the value of all that they met."""
         with self._lock:
-            clicks, met = self._users.get(user, ((), {}))
+            clicks, met = self._users.get(padded_id(user, self._digits), ((), {}))
             return list(clicks), dict(met)
 
     def users(self) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -27,7 +26,7 @@ from eyecatch.scoring.shards import Holdings, load_shards, save_shards
 from eyecatch.scoring.standalone import StandaloneModel
 from eyecatch.serving.journal import JOURNAL, Journal
 from eyecatch.tracking import Run, RunRecord
-from eyecatch.workspace import Workspace, publish, read_record, write_record
+from eyecatch.workspace import Workspace, beside, publish, read_record, write_record
 
 RECORD, DATA, ENCODERS = "bundle.json", "data", "encoders"
 STANDALONE = {
@@ -128,9 +127,8 @@ def write_bundle(
             "Export to a new folder. A server can swap to it without a pause.",
         )
     about = source.about.model_copy(update={"exported": datetime.now(UTC)})
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    draft.mkdir(parents=True)
-    try:
+    with beside(target) as scratch:
+        (draft := scratch / "bundle").mkdir()
         if source.dataset:
             _write_event_model(source, source.dataset, draft, encoders)
         else:
@@ -146,8 +144,6 @@ def write_bundle(
         )
         finish(Source.of_bundle(draft))
         publish(draft, target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return about
 
 

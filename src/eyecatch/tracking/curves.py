@@ -1,5 +1,6 @@
 """A run's curves: one file a metric, of fixed-size points."""
 
+import math
 import os
 import struct
 from time import time as now
@@ -59,6 +60,15 @@ class Curves(Series):
                     file.seek((count - 1) * POINT.size)
                     values[metric] = POINT.unpack(file.read(POINT.size))[2]
         return values
+
+    def first_time(self) -> float:
+        """Return the earliest of the curves' first times, or NaN if none is known."""
+        times = []
+        for path in self.folder.glob(f"*{self.suffix}"):
+            with path.open("rb") as file:
+                if len(first := file.read(POINT.size)) == POINT.size:
+                    times.append(POINT.unpack(first)[1])
+        return min(filter(math.isfinite, times), default=math.nan)
 
     def buckets(
         self, metric: str, count: int = 1000, start: int | None = None, stop: int | None = None

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from eyecatch.tracking.buckets import reduce_points
 
 Axis = Literal["step", "time"]
-"""`time` is the seconds since a curve's first point."""
 Values = NDArray[np.float64]
 
 
@@ -33,7 +32,7 @@ def within(points: NDArray[Any], axis: Axis, start: float, stop: float) -> slice
         # NumPy would first copy the whole column, which lies apart.
         steps = points["step"]
         return slice(bisect_left(steps, start), bisect_right(steps, stop))
-    seconds = points["time"] - _beginning(points)
+    seconds = points["time"]
     inside = np.flatnonzero((seconds >= start) & (seconds <= stop))
     before = np.count_nonzero(seconds < start)
     return slice(inside[0], inside[-1] + 1) if len(inside) else slice(before, before)
@@ -47,7 +46,7 @@ def line_of(points: NDArray[Any], axis: Axis, start: float, stop: float, count: 
         x = buckets["first_step"] / 2 + buckets["last_step"] / 2
     else:
         buckets = buckets[np.isfinite(buckets["time"])]
-        x = buckets["time"] - _beginning(points)
+        x = buckets["time"]
     wild = (buckets["nans"] > 0) | ~np.isfinite(buckets["mean"])
     exact = bool((buckets["points"] == 1).all())
     return Line(x, buckets["mean"], buckets["min"], buckets["max"], x[wild], exact)
@@ -65,8 +64,3 @@ def mean_of(lines: Sequence[Line], count: int) -> Line:
     for line, own in zip(filled, spread, strict=True):
         y[~np.isfinite(own) & (x >= line.x[0]) & (x <= line.x[-1])] = np.nan
     return Line(x, y, y - sd, y + sd, np.concatenate([line.not_finite for line in lines]), False)
-
-
-def _beginning(points: NDArray[Any]) -> float:
-    first = points["time"][:1].sum()
-    return float(first if np.isfinite(first) else np.fmin.reduce(points["time"]))

@@ -133,7 +133,7 @@ def test_a_bad_byte_far_into_a_file_is_found(read, write):
         ("user,title,clikced\n1,a,0\n", 'has no column "clicked".\nDid you mean "clikced"'),
         (gzip.compress((CLEAN + "9,hat,1\n" * 50_000).encode())[:-30], "can't be read"),
         (b"PAR1\x15\x04", "can't be read"),
-        (b"PK\x03\x04", "is an Excel workbook"),
+        (b"PK\x03\x04", "is a zip archive, or a workbook"),
     ],
     ids=range(7),
 )

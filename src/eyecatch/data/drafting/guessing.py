@@ -26,6 +26,7 @@ REQUESTS = ("(request|req|page|pageview|pv|search|query|slate|impression)id",)
 CLICKS = ("label|target|y", "(is|has|was)?(click|clicks|clicked|clk)")
 OUTCOMES = ("(is|has)?(bought|buy|purchased?|ordered|converted|conversion|used|liked?|installed)",)
 RATINGS = ("ratings?|stars|overall",)
+HISTORIES = (".*(hist|seq|past|previous|recent|behaviou?r).*",)
 TIMES = ("(event|unix)?(time|timestamp|ts|datetime)(ms|utc)?", "(event)?date|dt|step")
 
 # These are sought among a name's words.
@@ -164,8 +165,21 @@ def _assign_roles(draft: Draft) -> None:
         "time", lambda c: orders_rows(c) and c.all_fit(r"\d{8,}"), (".*(time|date|at|hour)",)
     )
     draft.take("split", is_split, (".*",))
-    if {"user", "item"} <= set(draft.roles):
+    if "item" in draft.roles:
+        draft.take("history", _holds_ids(draft.roles["item"]), HISTORIES)
+    if {"user", "item"} <= set(draft.roles) and "history" not in draft.roles:
         draft.take("request", lambda column: len(column.values) < len(column.cells), REQUESTS)
+
+
+def _holds_ids(item: Sample) -> Callable[[Sample], bool]:
+    """Tell a column of lists in which some of the items occur."""
+
+    def fits(column: Sample) -> bool:
+        listed = column.nested or any("^" in value or value[0] == "[" for value in column.values)
+        members = (id for value in column.values for id in re.split(r"[\^\[\],'\" ]+", value))
+        return listed and not item.values.isdisjoint(members)
+
+    return fits
 
 
 def lowest_positive(label: Sample) -> int | None:

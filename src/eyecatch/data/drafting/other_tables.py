@@ -4,6 +4,7 @@ from pathlib import Path
 
 from eyecatch.data.drafting.guessing import (
     CLICKS,
+    ENOUGH_ROWS,
     ITEMS,
     RATINGS,
     USERS,
@@ -34,7 +35,15 @@ def guess_side(path: Path | str, layout: Layout, role: str) -> Guess:
             if files := _files(draft, modality.suffixes):
                 draft.roles[f"{modality.name}_column"] = files
         draft.take("text", _is_text, TITLES)
-    return draft.finish(lambda column: reason_to_omit(column, None, draft.whole))
+        draft.take(
+            "text", lambda column: _is_own(column) and column.all_fit("(?s)(?!.*://).*"), ANY
+        )
+
+    def why_not(column: Sample) -> str | None:
+        own = f"is different for nearly every {role}" if _is_own(column) else None
+        return reason_to_omit(column, None, draft.whole) or own
+
+    return draft.finish(why_not)
 
 
 def guess_pairs(path: Path | str, layout: Layout) -> Guess:
@@ -58,6 +67,14 @@ def guess_files(path: Path | str, layout: Layout) -> Guess:
 
 def _is_text(column: Sample) -> bool:
     return bool(column.values) and not column.all_fit(NUMBER)
+
+
+def _is_own(column: Sample) -> bool:
+    """Tell a text with spaces or slashes that few rows share, as a title or an address is."""
+    many = len(column.values) > max(0.9 * len(column.cells), ENOUGH_ROWS)
+    return (
+        many and sum(" " in each or "/" in each for each in column.values) > len(column.values) / 2
+    )
 
 
 def _files(draft: Draft, suffixes: tuple[str, ...]) -> Sample | None:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from eyecatch.data.reading import LABELS, MISSING, Layout, connect, first_rows
+from eyecatch.data.reading.grid import CELLS_AT_ONCE
 from eyecatch.errors import EyecatchError
 
 SAMPLE_ROWS = 50_000
@@ -69,7 +70,10 @@ def read_samples(path: Path | str, layout: Layout) -> tuple[list[Sample], bool, 
         table = first_rows(db, path, layout)
     if not len(table):
         raise EyecatchError(f"{path} has no rows.", "Give a table with at least one row.")
-    whole, table = len(table) <= SAMPLE_ROWS, table[:SAMPLE_ROWS]
+    whole, table = (
+        len(table) <= min(SAMPLE_ROWS, CELLS_AT_ONCE // table.num_columns - 1),
+        table[:SAMPLE_ROWS],
+    )
     columns = []
     for name, array in zip(table.column_names, table.columns, strict=True):
         cells = ["" if value is None else str(value).strip() for value in array.to_pylist()]

@@ -21,9 +21,9 @@ FOOTER = """
 """
 
 
-def draft_spec(path: Path | str, encoding: str | None = None) -> str:
-    """Write a commented TOML spec for the events in `path`."""
-    guess = guess_events(path, Layout.parse({"encoding": encoding}, ""))
+def draft_spec(path: Path | str, encoding: str | None = None, **keys: object) -> str:
+    """Write a commented TOML spec for the events in `path`. `keys` are those of `Layout`."""
+    guess = guess_events(path, layout := Layout.parse({"encoding": encoding} | keys, ""))
     name = re.sub(r"[^-\w]+", "-", Path(path).name.partition(".")[0]).strip("-")
     lines = [
         "# A draft: the roles are guesses, so check them. A column with no role is ignored.",
@@ -32,8 +32,9 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
         "[events]",
         _noted(f"path = {_quote(str(path))}", "relative to this spec"),
     ]
-    if encoding:
-        lines.append(f"encoding = {_quote(encoding)}")
+    lines += [
+        f"{key} = {_value(each)}" for key, each in layout.model_dump(exclude_none=True).items()
+    ]
     if guess.headerless:
         names = [column.name for column in guess.columns]
         lines += ["# The file has no header, so these names are ours.", _array("columns", names)]
@@ -49,6 +50,7 @@ def draft_spec(path: Path | str, encoding: str | None = None) -> str:
         lines.append(next((f"{role} = {_quote(name)}" for name in guess.named(role)), unset))
         if role == "label" and (lowest := guess.positive_from) is not None:
             lines.append(_noted(f"positive_from = {lowest}", "the lowest positive label"))
+    lines += [f"history = {_quote(name)}" for name in guess.named("history")]
     for role in ("categorical", "multi_valued", "numeric"):
         if guess.named(role) or role != "multi_valued":
             lines.append(_array(role, guess.named(role)))

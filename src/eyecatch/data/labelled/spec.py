@@ -1,14 +1,13 @@
 """A spec that has `[pairs]` or `[classes]` in place of `[events]`."""
 
-import tomllib
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from eyecatch.data.events_spec import Name, Paths
 from eyecatch.data.reading import Layout
-from eyecatch.data.spec import Name, Paths, Spec
+from eyecatch.data.spec import Spec, read_toml
 from eyecatch.data.split import SPLITS
 from eyecatch.media import EncoderSettings
 from eyecatch.settings import Settings
@@ -130,11 +129,7 @@ class LabelledSpec(Settings):
 
 def load_spec(path: Path) -> Spec | LabelledSpec:
     """Read a TOML file as the kind of spec that its tables show."""
-    values: dict[str, Any] = {}
-    # `Spec.load` explains a file that can't be read.
-    with suppress(OSError, ValueError):
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    if not values.keys() & TABLES:
+    if not (values := read_toml(path)).keys() & TABLES:
         return Spec.load(path)
     spec = LabelledSpec.parse(values, str(path))
     return spec.model_copy(update={"base": path.absolute().parent / spec.base})

@@ -25,7 +25,9 @@ from eyecatch.data.preparing.catalogues import (
 from eyecatch.data.preparing.cautions import about_newcomers, find_warnings
 from eyecatch.data.preparing.events import drop_events, load_events
 from eyecatch.data.preparing.features import fit_columns
+from eyecatch.data.preparing.given_histories import list_history_ids
 from eyecatch.data.preparing.histories import write_histories
+from eyecatch.data.preparing.id_tables import Training
 from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.preparing.leaks import check_features
 from eyecatch.data.preparing.media import ItemMedia, locate_media, write_media
@@ -36,6 +38,7 @@ from eyecatch.data.preparing.rows import RowMaker, encode_events, time_order, wr
 from eyecatch.data.preparing.side_tables import load_side_table, write_side_table
 from eyecatch.data.preparing.splitting import TRAIN, split_events
 from eyecatch.data.preparing.tally import Tally, summarise_split
+from eyecatch.data.preparing.zeros import refuse_lost_zeros, refuse_lost_zeros_since
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import connect
 from eyecatch.data.split import SPLITS, Split
@@ -55,13 +58,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
     spec, events, earlier = inputs.spec, inputs.spec.events, inputs.earlier
     warnings: list[str] = []
     folder.mkdir()
-    featurizer = Featurizer.create(
-        folder / "featurizer",
-        user=events.user,
-        item=events.item,
-        history_length=events.history_length if events.has_histories else 0,
-        negative_rate=events.negative_rate,
-    )
+    featurizer = Featurizer.create(folder / "featurizer", events)
     with connect(scratch) as db, progress_bar("Reading the events") as bar:
         loaded = load_events(db, inputs)
         if earlier and (not loaded.rows or is_repeat(db, earlier, loaded, scratch)):
@@ -83,8 +80,9 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
             role: np.any([tally.by_index[role] > 0 for tally in tallies], axis=0)
             for role in tallies[TRAIN].by_index
         }
-        joining = train.rows[len(earlier.train) if earlier else 0 :]
-        fit_tables(db, spec, tallies[TRAIN], in_events, joining, earlier)
+        before, joining = np.split(train.rows, [len(earlier.train) if earlier else 0])
+        training = Training(events, before, joining, train.histories)
+        fit_tables(db, spec, tallies[TRAIN], in_events, training, earlier)
         described = find_described(db, spec, featurizer)
     feature_auc = check_features(train, valid, events, loaded.name)
 
@@ -149,11 +147,18 @@ def _number_ids(
         for modality in spec.modalities if role == "item" else []:
             located.append(locate_media(db, spec, modality, inputs.media.get(modality)))
             names[f"{modality.name}_ids"] = located[-1].name
-        # What comes later may describe only products that nobody has been shown yet.
-        if not earlier:
-            for alias, name in names.items():
-                refuse_no_match(db, role, alias, name, events_name)
+        if role == "item" and spec.events.history:
+            list_history_ids(db)
+            names["history_ids"] = f'the column "{spec.events.history}"'
         before = earlier.featurizer.catalogue(role) if earlier else None
+        own = f"{role}_ids", events_name
+        for other in [own, *names.items()]:
+            if earlier and before:
+                refuse_lost_zeros_since(db, before, *other, earlier.ref)
+            # What comes later may describe only products that nobody has been shown yet.
+            elif other != own:
+                refuse_lost_zeros(db, catalogue, own, other, later=False)
+                refuse_no_match(db, role, *other, events_name)
         write_ids(db, catalogue, [f"{role}_ids", *names], before)
         if spec.side(role).path:
             write_side_table(db, spec, catalogue, table, folder, inputs.earlier_folder)
@@ -166,7 +171,9 @@ def _write_splits(
     """Write each split: the earlier rows that `steps` brings to it, and then the new ones."""
     events, earlier = inputs.spec.events, inputs.earlier
     columns = earlier.featurizer.event_columns if earlier else None
-    fit_columns(db, events, "events", "time", featurizer.folder / "events", columns)
+    fit_columns(
+        db, events, "events", "time", featurizer.folder / "events", columns, fewest=events.min_count
+    )
     if events.request:
         write_requests(db, folder, inputs.earlier_folder)
     encode_events(db, events, featurizer, folder, labelled=True)
@@ -175,11 +182,13 @@ def _write_splits(
     sampler = None
     if not events.label:
         sampler = sampler_for_events(db, events.negatives, folder, scratch, inputs.earlier_folder)
-    maker = RowMaker(db, events, featurizer, histories, sampler)
+    carried = len(earlier.train.histories.given) if earlier else 0
+    given_from = len(histories.times) + carried if events.history else None
+    maker = RowMaker(db, events, featurizer, histories, sampler, given_from)
     tallies = [Tally.empty(featurizer) for _ in SPLITS]
     for split, (name, tally) in enumerate(zip(SPLITS, tallies, strict=True)):
         moved = [
-            _carry(former, histories)
+            _carry(former, histories, given=bool(events.history))
             for place, former in enumerate(earlier.splits if earlier else [])
             if max(place - steps, TRAIN) == split
         ]
@@ -188,10 +197,12 @@ def _write_splits(
     return tallies
 
 
-def _carry(split: Split, histories: Histories) -> Iterator[Rows]:
-    """Point stored rows at their users' stretches in the grown `histories`."""
+def _carry(split: Split, histories: Histories, *, given: bool) -> Iterator[Rows]:
+    """Point stored rows at their stretches in the grown `histories`."""
     before = split.histories.offsets
     shifts = histories.offsets[: len(before)] - before
+    if given:
+        shifts[:] = len(histories.times) - len(split.histories.times)
     for rows in map(np.copy, chunks(split.rows)):
         rows["history_start"] += shifts[rows["user"]]
         yield rows

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Catalogue, Featurizer
 from eyecatch.data.preparing.features import Encoding, fill_features, fit_columns, write_vocabulary
+from eyecatch.data.preparing.id_tables import Training, fit_id_table
 from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.preparing.tally import Tally
 from eyecatch.data.spec import Spec
 from eyecatch.data.split import row_type
-from eyecatch.data.storage import Rows, chunks, padded
 from eyecatch.data.vocabulary import MISSING, UNKNOWN
 from eyecatch.errors import EyecatchError
 
@@ -41,7 +41,7 @@ def refuse_no_match(db: Database, role: str, table: str, name: str, events_name:
     ours, theirs = (f'ids such as "{each}"' if each else "no ids" for each in examples)
     raise EyecatchError(
         f"no {role} of the events is in {name}: {events_name} has {ours}, and {name} has {theirs}.",
-        "Ids must match as text. Check the column, and whether leading zeros were lost.",
+        f"Ids must match as text. Check the column. If leading zeros were lost, set {role}_digits.",
     )
 
 
@@ -64,18 +64,18 @@ def fit_tables(
     spec: Spec,
     tally: Tally,
     in_events: dict[str, NDArray[np.bool_]],
-    joining: Rows,
+    training: Training,
     earlier: Dataset | None,
 ) -> None:
     """Fit what depends on the training rows as they are stored, with their negatives.
 
-    `tally` counts all of those rows, and `joining` are the ones that `earlier` didn't train on.
+    `tally` counts all of those rows.
     """
     featurizer = tally.featurizer
     for catalogue in featurizer.catalogues:
         counts = tally.by_index[catalogue.role]
         before = earlier.featurizer.catalogue(catalogue.role) if earlier else None
-        _fit_id_table(catalogue, counts, joining, before)
+        fit_id_table(catalogue, counts, training, before)
         _fit_attributes(db, spec, catalogue, counts, in_events[catalogue.role], before)
     # No table may be shorter than in a model that can be started from.
     floors = [[MISSING + 1] * len(featurizer.categorical)]
@@ -87,24 +87,6 @@ def fit_tables(
         featurizer.categorical, tally.categorical(), *floors, strict=True
     ):
         np.save(column.folder / "counts.npy", counts[: max(np.flatnonzero(counts)[-1] + 1, *sizes)])
-
-
-def _fit_id_table(
-    catalogue: Catalogue, counts: NDArray[np.int64], joining: Rows, earlier: Catalogue | None
-) -> None:
-    """Give a table row to each that training saw."""
-    rows = padded(earlier.rows if earlier else np.zeros(0, np.int32), catalogue.size)
-    new = np.flatnonzero((counts > 0) & (rows == UNKNOWN) & (np.arange(len(rows)) != UNKNOWN))
-    if earlier:
-        # In order of appearance, so that it makes no difference how many steps rows join in.
-        firsts, start = np.full(len(rows), len(joining)), 0
-        for chunk in chunks(joining[catalogue.role]):
-            np.minimum.at(firsts, chunk, start + np.arange(len(chunk)))
-            start += len(chunk)
-        new = new[firsts[new].argsort()]
-    rows[new] = rows.max() + 1 + np.arange(len(new))
-    np.save(catalogue.folder / "rows.npy", rows)
-    np.save(catalogue.folder / "counts.npy", np.bincount(rows, counts).astype(np.int64))
 
 
 def _fit_attributes(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -94,7 +95,7 @@ def _about_splits(spec: Spec, summary: Summary) -> Iterator[str]:
         and not (spec.events.time or spec.events.history_length)
     ):
         yield "There are no histories. Set time, or history_length if the rows are in time order."
-    if spec.events.has_histories and not spec.events.time:
+    if spec.events.has_histories and not (spec.events.time or spec.events.history):
         yield (
             "With no time column, rows to be scored get their users' latest histories. "
             "Scores of this dataset's own rows would then see their own clicks. "
@@ -116,6 +117,14 @@ def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Ite
                 f'"{column.name}" seems to hold several values a cell, but each combination counts '
                 "as one. To count them apart, list it under multi_valued."
             )
+        spellings: dict[str, str] = {}
+        for text in texts:
+            if (other := spellings.setdefault(_plainly(text), text)) != text:
+                yield (
+                    f'"{column.name}" has both "{other}" and "{text}", which count as two values. '
+                    "If they are one, spell them alike."
+                )
+                break
     idle = [column.name for column in featurizer.categorical if (column.counts > 0).sum() < 2]
     idle += [column.name for column in featurizer.numeric if not column.spread]
     for name in idle:
@@ -127,6 +136,10 @@ def _about_features(spec: Spec, summary: Summary, featurizer: Featurizer) -> Ite
                 f'{unknown:.0%} of validation rows have a "{column.name}" that training never saw. '
                 "If it is a row's id or a time, leave it out."
             )
+
+
+def _plainly(text: str) -> str:
+    return normalize("NFKC", text).casefold().removesuffix(".")
 
 
 def _about_negatives(spec: Spec, summary: Summary) -> Iterator[str]:

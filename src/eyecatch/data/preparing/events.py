@@ -4,12 +4,13 @@ import filecmp
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.preparing.features import feature_columns
 from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.preparing.queries import Database
 from eyecatch.data.reading import Column, Role, files_of, read_table
-from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import SPLITS
 from eyecatch.errors import EyecatchError
 
@@ -26,7 +27,7 @@ class LoadedEvents:
 def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Column]:
     """List what to read. `new` rows may do without a request and, if only scored, a time."""
     # Labelled rows may be the dataset's own, and with no time they would see their own clicks.
-    timed = not new or (labelled and events.has_histories)
+    timed = not new or (labelled and events.has_histories and not events.history)
     label = events.label if labelled else None
     rated = events.positive_from is not None
     wanted = [
@@ -34,11 +35,19 @@ def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Colu
         ("item", events.item, Role.ID, True, False),
         ("time", events.time, Role.TIME, timed, not timed),
         ("request", events.request, Role.ID, not new, True),
+        ("history", events.history, Role.IDS, labelled, True),
         ("label", label, Role.NUMBER if rated else Role.LABEL, True, False),
         ("split", None if new else events.split, Role.SPLIT, True, False),
     ]
+    more: dict[str, dict[str, Any]] = {
+        role: {"digits": events.digits(role)} for role in ("user", "item")
+    }
+    more["history"] = more["item"] | {
+        "separator": events.history_separator,
+        "longest": events.history_length,
+    }
     return feature_columns(events) + [
-        Column(alias, name, role, required=required, blank=blank)
+        Column(alias, name, role, required=required, blank=blank, **more.get(alias, {}))
         for alias, name, role, required, blank in wanted
         if name
     ]

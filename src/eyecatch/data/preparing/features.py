@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from eyecatch.data.columns import Columns, NumericColumn
+from eyecatch.data.events_spec import FeatureTable
 from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.reading import Column, Role
-from eyecatch.data.spec import FeatureTable
 from eyecatch.data.storage import Rows, write_table
 from eyecatch.data.vocabulary import MISSING, UNKNOWN, Vocabulary
 
@@ -29,14 +29,18 @@ def feature_columns(table: FeatureTable) -> list[Column]:
 
 
 def write_vocabulary(
-    db: Database, vocabulary: Vocabulary, texts: str, earlier: Vocabulary | None
+    db: Database, vocabulary: Vocabulary, texts: str, earlier: Vocabulary | None, fewest: int = 1
 ) -> None:
     """Number the distinct texts of a query of `(text, split)`, after those of `earlier`.
 
     They go by their first split, so that those which training saw are always the first ones, and
-    then by text, so that row order has no say.
+    then by text, so that row order has no say. That split must have one `fewest` times.
     """
     query = f"SELECT t.text, min(t.split) AS split FROM ({texts}) t(text, split) GROUP BY ALL"
+    if fewest > 1:
+        counts = f"SELECT t.text, t.split, count(*) AS n FROM ({texts}) t(text, split) GROUP BY ALL"
+        query = f"""SELECT c.text, min(c.split) AS split FROM ({counts}) c
+            GROUP BY ALL HAVING arg_min(c.n, c.split) >= {fewest}"""
     query = f"SELECT n.text FROM ({query}) n"
     if earlier:
         db.register("numbered", earlier.table())
@@ -53,6 +57,7 @@ def fit_columns(
     folder: Path,
     earlier: Columns | None,
     name_of: Callable[[str], str] = str,
+    fewest: int = 1,
 ) -> None:
     """Fit vocabularies and scaling on the SQL table `rows`, which has a `split`, and store them.
 
@@ -65,7 +70,8 @@ def fit_columns(
         before = earlier.categorical[i].values if earlier else None
         # A set that no event has may yet be made of values that training saw.
         met = "true" if column.separator else "t.split IS NOT NULL"
-        write_vocabulary(db, column.values, f"SELECT c{i}, split FROM {rows} t WHERE {met}", before)
+        texts = f"SELECT c{i}, split FROM {rows} t WHERE {met}"
+        write_vocabulary(db, column.values, texts, before, 1 if column.separator else fewest)
 
 
 def _fit_numbers(

@@ -7,10 +7,11 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from eyecatch.data.dataset import Dataset
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.featurizer import Featurizer
-from eyecatch.data.histories import Histories
+from eyecatch.data.histories import NO_HISTORIES, Histories
+from eyecatch.data.preparing.given_histories import LATEST_ENTRIES, given_items
 from eyecatch.data.preparing.queries import Database, spill
-from eyecatch.data.spec import EventsSpec
 from eyecatch.data.storage import CHUNK_ROWS, padded, writing_array
 from eyecatch.data.vocabulary import UNKNOWN
 
@@ -24,13 +25,17 @@ def write_histories(
     earlier: Dataset | None,
 ) -> Histories:
     """Store the positives of `encoded`, by user and time. Anonymous rows are nobody's history."""
+    users = featurizer.users.size if featurizer.users else 1
+    if events.history:
+        return _write_given(
+            db, users, folder, scratch, earlier.train.histories if earlier else NO_HISTORIES
+        )
     wanted = f"e.label = 1 AND e.user != {UNKNOWN}" if events.has_histories else "false"
     if not events.split_by_time:
         # Where splits overlap, a held-out click in a training history would teach its own label.
         last = "SELECT max(t.time) FROM encoded t WHERE t.split = 0 AND t.user = e.user"
         wanted += f" AND (e.split = 0 OR e.time >= coalesce(({last}), e.time))"
     positives = f"SELECT e.user, e.time, e.item FROM encoded e WHERE {wanted}"
-    users = featurizer.users.size if featurizer.users else 1
     if not earlier or not events.has_histories or not featurizer.items:
         return write_by_user(db, f"({positives}) p", "p.item", users, folder, scratch)
 
@@ -57,6 +62,16 @@ def write_by_user(
     return Histories.open(folder)
 
 
+def _write_given(
+    db: Database, users: int, folder: Path, scratch: Path, old: Histories
+) -> Histories:
+    """A user's new rows replace their latest history. The stored rows' histories all stay."""
+    added = write_by_user(db, f"{LATEST_ENTRIES} p", "p.place", users, scratch / "added", scratch)
+    kept = padded(np.diff(old.offsets), users)
+    kept[spill(db, "SELECT DISTINCT e.user FROM encoded e", scratch)["user"]] = 0
+    return _merge(old, kept, added, folder, old.given, given_items(db, scratch))
+
+
 def _register_latest(db: Database, old: Histories, time: int) -> NDArray[np.int64]:
     """Lend the entries of `time` as the table `latest`, and count each user's other ones."""
     counts = np.diff(old.offsets)
@@ -72,7 +87,13 @@ def _register_latest(db: Database, old: Histories, time: int) -> NDArray[np.int6
     return kept
 
 
-def _merge(old: Histories, kept: NDArray[np.int64], added: Histories, folder: Path) -> Histories:
+def _merge(
+    old: Histories,
+    kept: NDArray[np.int64],
+    added: Histories,
+    folder: Path,
+    *given: NDArray[np.int32],
+) -> Histories:
     """Follow each user's first `kept` entries of `old` with those of `added`."""
     folder.mkdir()
     offsets = np.r_[0, kept.cumsum()] + added.offsets
@@ -93,4 +114,6 @@ def _merge(old: Histories, kept: NDArray[np.int64], added: Histories, folder: Pa
                 items[chosen], times[chosen] = source.items[at], source.times[at]
             append_items(items)
             append_times(times)
+        for part in given:
+            append_items(part)
     return Histories.open(folder)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eyecatch.data.dataset import Dataset
+from eyecatch.data.events_spec import SplitPaths
 from eyecatch.data.reading import Layout, Source, find_files
-from eyecatch.data.spec import Spec, SplitPaths
+from eyecatch.data.spec import Spec
 from eyecatch.errors import EyecatchError
 from eyecatch.media import TEXT, Modality, holds_vectors
 

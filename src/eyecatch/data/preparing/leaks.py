@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from eyecatch.auc import auc
 from eyecatch.data.columns import CategoricalColumn
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.featurizer import Featurizer
-from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import Split
 from eyecatch.data.storage import Rows
 from eyecatch.errors import EyecatchError
@@ -47,7 +47,9 @@ def check_features(train: Split, valid: Split, events: EventsSpec, name: str) ->
     for column in featurizer.multi_valued:
         sets = groups[column.name]
         aucs[column.name] = max(aucs[column.name], _members_auc(column, sets, fitted, judged))
-    if not events.time and featurizer.history_length:
+    if events.history:
+        aucs[events.history] = _auc_of_repeats(judged, train)
+    elif not events.time and featurizer.history_length:
         _refuse_sorted_labels(fitted, events, name)
     # An id can't be an outcome, so it is never refused.
     exempt = {*events.allow_leaks, *(catalogue.name for catalogue in featurizer.catalogues)}
@@ -83,6 +85,14 @@ def follows_item(items: NDArray[np.integer], values: NDArray[np.number]) -> bool
     if not numeric:
         within, usual = within > 0, usual > 0
     return bool(within.mean() < FOLLOWING * usual.mean())
+
+
+def _auc_of_repeats(rows: Rows, split: Split) -> float:
+    """A ready-made history that was taken after the click holds the row's own item."""
+    items, _ = split.histories.gather(rows["history_start"], rows["history_length"])
+    whose = np.arange(len(rows)).repeat(rows["history_length"])
+    repeats = np.bincount(whose, items == rows["item"][whose], len(rows))
+    return auc(rows["label"] == 1, repeats.astype(np.float64)) or 0.0
 
 
 def _refuse_item_columns(

@@ -1,7 +1,9 @@
 """Finds items' photos, texts, clips or ready vectors, and stores their raw features."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 
 from eyecatch.data.featurizer import Catalogue
 from eyecatch.data.preparing.inputs import Inputs
-from eyecatch.data.preparing.queries import Database
+from eyecatch.data.preparing.queries import Database, one_row
 from eyecatch.data.raw_features import (
     RawFeatures,
     Reader,
@@ -17,6 +19,7 @@ from eyecatch.data.raw_features import (
     find_unchanged,
     write_raw_features,
 )
+from eyecatch.data.reading import padded_id
 from eyecatch.data.spec import Spec
 from eyecatch.data.storage import open_array, padded
 from eyecatch.data.summary import Match, MediaMatch
@@ -57,10 +60,29 @@ def locate_media(db: Database, spec: Spec, modality: Modality, place: Path | Non
     else:
         # Python stands in unprintable characters for bytes that aren't text, which no id holds.
         found = {k: path for k, path in find_media(modality, place).items() if k.isprintable()}
+        found = dict(zip(_composed(db, list(found)), found.values(), strict=True))
         kinds = "" if found else f" (searched for {', '.join(sorted(modality.suffixes))})"
         media = ItemMedia(modality, f"{place}{kinds}", list(found), [*found.values()])
+    if digits := spec.events.item_digits:
+        media = replace(media, ids=[padded_id(id, digits) for id in media.ids])
+        for id, count in Counter(media.ids).most_common(1):
+            if count > 1:
+                raise EyecatchError(
+                    f'{media.name} has the item "{id}" both with its zeros and without.',
+                    "Keep one.",
+                )
     db.register(f"{modality.name}_ids", pa.table({"id": pa.array(media.ids, pa.string())}))
     return media
+
+
+def _composed(db: Database, stems: list[str]) -> list[str]:
+    """macOS writes a file's é as e and an accent, where a table has one character."""
+    if not (apart := [stem for stem in stems if not is_normalized("NFC", stem)]):
+        return stems
+    db.register("stems", pa.table({"id": apart}))
+    composed = [normalize("NFC", stem) for stem in stems]
+    as_they_are = one_row(db, "SELECT 1 FROM stems JOIN item_ids USING (id) LIMIT 1")
+    return stems if as_they_are or len(set(composed)) < len(stems) else composed
 
 
 def write_media(

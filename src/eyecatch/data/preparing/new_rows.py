@@ -15,11 +15,13 @@ from pyarrow.compute import if_else
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.events import event_columns
+from eyecatch.data.preparing.given_histories import given_items
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
 from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.preparing.rows import RowMaker, encode_events
 from eyecatch.data.preparing.side_tables import open_cells
 from eyecatch.data.preparing.tally import Tally
+from eyecatch.data.preparing.zeros import refuse_lost_zeros_since
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import Column, Loaded, Role, Source, connect, original_rows, read_table
 from eyecatch.data.split import LATEST, Split
@@ -40,6 +42,8 @@ class NewRows:
     _raw_features: dict[str, RawFeatures]
     _db: Database
     _sampled: bool
+    _given: bool
+    """Whether they brought their histories."""
 
     @cached_property
     def users(self) -> NDArray[np.integer]:
@@ -55,7 +59,9 @@ class NewRows:
     def untimed(self) -> int:
         """How many rows got their users' latest histories, for want of a time."""
         timeless = self.split.rows["time"] == LATEST
-        return int(timeless.sum()) if self.split.featurizer.history_length else 0
+        return (
+            int(timeless.sum()) if self.split.featurizer.history_length and not self._given else 0
+        )
 
     @cached_property
     def coverage(self) -> dict[str, Coverage]:
@@ -75,8 +81,12 @@ def read_new_rows(
     scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=scratch) as name, connect(folder := Path(name)) as db:
         loaded = read_table(db, "loaded", source, layout, columns, dataset.settled["events"])
-        if events.time and dataset.histories_from is not None:
-            _refuse_old_rows(db, loaded, dataset.histories_from)
+        given = bool(events.history) and "history" not in loaded.absent
+        if events.time and not given:
+            _refuse_old_rows(db, loaded, dataset)
+        for each in featurizer.catalogues:
+            ids = f"(SELECT DISTINCT e.{each.role} AS id FROM loaded e)"
+            refuse_lost_zeros_since(db, each, ids, loaded.name, dataset.ref)
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
@@ -85,7 +95,9 @@ def read_new_rows(
         sampler = None
         if labelled and not events.label:
             sampler = sampler_for_new_rows(db, dataset, folder)
-        maker = RowMaker(db, events, featurizer, histories, sampler)
+        if given:
+            histories = replace(histories, items=given_items(db, folder))
+        maker = RowMaker(db, events, featurizer, histories, sampler, 0 if given else None)
         write_rows(folder / "rows.npy", maker.dtype, maker.rows(split=0, order="e.row"))
         split = Split("new", open_rows(folder / "rows.npy"), featurizer, histories)
         original = partial(original_rows, db, source, layout)
@@ -96,17 +108,24 @@ def read_new_rows(
             kept = stream(db, "SELECT kept FROM loaded e ORDER BY e.row").read_all()["kept"]
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
         kept = None if kept is None else kept.combine_chunks()
-        yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None)
+        yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None, given)
 
 
-def _refuse_old_rows(db: Database, loaded: Loaded, end: int) -> None:
+def _refuse_old_rows(db: Database, loaded: Loaded, dataset: Dataset) -> None:
+    """A bundle has only the latest histories, and so has a dataset of ready-made ones."""
+    column = dataset.spec.events.history
+    if (end := dataset.end if column else dataset.histories_from) is None:
+        return
     if old := one_row(
         db, f"SELECT e.row FROM loaded e WHERE e.time < {end} ORDER BY e.row LIMIT 1"
     ):
+        whose, fix = "the bundle's", "Score it with the run in its workspace"
+        if column:
+            whose, fix = "the stored", f'Give the rows their own, in the column "{column}"'
         raise EyecatchError(
-            f"{loaded.place(old[0])}: this row is older than the bundle's histories, which are "
+            f"{loaded.place(old[0])}: this row is older than {whose} histories, which are "
             f"those of {moment(as_datetime(end))}, so it would see later clicks.",
-            "Score it with the run in its workspace, or leave out the time to use the latest.",
+            f"{fix}, or leave out the time to use the latest.",
         )
 
 

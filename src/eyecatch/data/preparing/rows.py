@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.preparing.events import label_of
 from eyecatch.data.preparing.features import Encoding, feature_columns, fill_features
+from eyecatch.data.preparing.given_histories import number_histories
 from eyecatch.data.preparing.negatives import NegativeSampler, forget_strangers
 from eyecatch.data.preparing.queries import Database, stream
-from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import row_type
 from eyecatch.data.storage import Rows, open_table, write_table
 from eyecatch.data.vocabulary import UNKNOWN
@@ -53,6 +54,12 @@ def encode_events(
             encoding.look_up(role, catalogue.ids, blank=UNKNOWN)
         else:
             encoding.selects.append(f'{UNKNOWN} AS "{role}"')
+    if events.history and featurizer.items:
+        number_histories(db, featurizer.items)
+        encoding.joins.append("LEFT JOIN given g ON g.history = e.history")
+        encoding.selects.append(
+            "coalesce(g.start, 0) history_start, coalesce(g.size, 0) history_length"
+        )
     encoding.add_features(featurizer.event_columns)
     db.execute(f"CREATE TABLE encoded AS {encoding.query('events')}")
 
@@ -61,6 +68,7 @@ def time_order(events: EventsSpec) -> str:
     """Return SQL that orders rows by time, and breaks ties by content, never by input order."""
     content = ["e.user", "e.item", "e.label", "e.cutoff"]
     content += ["e.rating"] * (events.positive_from is not None)
+    content += ["e.history_start", "e.history_length"] * bool(events.history)
     content += [column.alias for column in feature_columns(events)]
     # Sorting on one hash takes half as long as sorting on the columns themselves.
     return f"e.time, hash({', '.join(content)})" if events.time else "e.time"
@@ -75,6 +83,8 @@ class RowMaker:
     featurizer: Featurizer
     histories: Histories
     sampler: NegativeSampler | None
+    given_from: int | None = None
+    """Where the ready-made histories of `encoded` begin in `histories`, if those are used."""
 
     @property
     def dtype(self) -> np.dtype[np.void]:
@@ -90,9 +100,12 @@ class RowMaker:
             for name in set(batch.schema.names).intersection(dtype.names or ()):
                 rows[name] = np.asarray(batch[name])
             fill_features(rows, batch, featurizer.event_columns)
-            rows["history_start"], rows["history_length"] = self.histories.cut(
-                batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
-            )
+            if self.given_from is None:
+                rows["history_start"], rows["history_length"] = self.histories.cut(
+                    batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
+                )
+            else:
+                rows["history_start"] += self.given_from
             if self.sampler:
                 rows = self.sampler.interleave(rows, split)
                 forget_strangers(rows, featurizer)

@@ -33,7 +33,9 @@ def load_side_table(db: Database, inputs: Inputs, catalogue: Catalogue) -> SideT
     spec, role = inputs.spec, catalogue.role
     side, source = spec.side(role), inputs.tables[role]
     layout = inputs.layout(side)
-    declared = [Column("id", side.id or catalogue.name, Role.ID, blank=False)]
+    declared = [
+        Column("id", side.id or catalogue.name, Role.ID, blank=False, digits=catalogue.digits)
+    ]
     declared += feature_columns(side)
     for modality in spec.modalities if role == "item" else []:
         if (column := spec.items.column(modality)) and not spec.encoders.is_vectors(modality):

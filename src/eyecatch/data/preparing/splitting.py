@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.preparing.events import LoadedEvents, label_of
 from eyecatch.data.preparing.inputs import Inputs
 from eyecatch.data.preparing.queries import Database, one_row, spill
-from eyecatch.data.spec import EventsSpec
 from eyecatch.data.split import SPLITS
 from eyecatch.errors import EyecatchError
 

@@ -1,6 +1,6 @@
 """Counts what a split holds, in one pass: for the fitted counts, and for the summary."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.split import Split
-from eyecatch.data.storage import Rows, chunks, padded
+from eyecatch.data.storage import Rows, chunks
 from eyecatch.data.summary import Coverage, HistoryLengths, SplitSummary, as_datetime
 from eyecatch.data.vocabulary import MISSING, UNKNOWN
 
@@ -63,19 +63,6 @@ class Tally:
         self.first_time = int(rows["time"].min(initial=self.first_time))
         self.last_time = int(rows["time"].max(initial=self.last_time))
         return rows
-
-    def after(self, train: Split) -> "Tally":
-        """Add what tables are fitted on, for a training split, from its counts and not its rows."""
-        fitted, by_index = train.featurizer, {}
-        for catalogue in fitted.catalogues:
-            counts = np.where(catalogue.rows == UNKNOWN, 0, catalogue.counts[catalogue.rows])
-            counts[UNKNOWN] = catalogue.counts[UNKNOWN]
-            by_index[catalogue.role] = self.by_index[catalogue.role] + counts
-        by_value = [
-            counts + padded(column.counts, len(counts))
-            for counts, column in zip(self.by_value, fitted.event_columns.categorical, strict=True)
-        ]
-        return replace(self, rows=self.rows + len(train), by_index=by_index, by_value=by_value)
 
     def categorical(self) -> list[NDArray[np.int64]]:
         """Return the rows by each value's index, for each of `Featurizer.categorical`."""

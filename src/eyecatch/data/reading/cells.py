@@ -8,15 +8,14 @@ from typing import NamedTuple
 import duckdb
 
 from eyecatch.data.reading.database import literals
-from eyecatch.data.reading.part import Part
+from eyecatch.data.reading.part import MISSING, Part
 from eyecatch.errors import EyecatchError
 
 INTEGER_TYPES = {
     sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")
 } | {"hugeint"}
 FRACTION_TYPES = {"float", "double", "decimal"}
-# How spreadsheets, databases, R and pandas write that a value is missing.
-MISSING = ("n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N")
+LIST_TYPES = {"list", "array"}
 # White space of every script, the zero-width space and the byte-order mark.
 PADDING_CHARACTERS = "\t\n\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
     map(chr, range(0x2000, 0x200C))
@@ -29,6 +28,8 @@ class Role(Enum):
 
     ID = "id"
     """VARCHAR: the exact text, trimmed."""
+    IDS = "ids"
+    """VARCHAR: the last ids of a list, joined by `JOINT`."""
     CATEGORY = "category"
     """VARCHAR: trimmed text, with n/a as NULL."""
     CATEGORIES = "categories"
@@ -59,7 +60,11 @@ class Column:
     required: bool = True
     blank: bool = True
     separator: str = ""
-    """Of the values in a cell, for `Role.CATEGORIES`."""
+    """Of the values in a cell, for `Role.CATEGORIES` and `Role.IDS`."""
+    longest: int = 0
+    """The most ids that a cell of `Role.IDS` keeps."""
+    digits: int | None = None
+    """The width that zeros bring an id of digits to."""
 
 
 class Cell(NamedTuple):
@@ -130,6 +135,8 @@ class Cells:
         text = cell.text if len(cell.text) <= 60 else cell.text[:57] + "..."
         problem = problem.replace("{}", f'"{text}"', 1)
         place = self.part.place(cell.row)
+        [(rows,)] = self.db.sql("SELECT count(*) FROM staged").fetchall()
+        fix = f"{fix} {self.part.hint(cell.row, rows, text)}".strip()
         return EyecatchError(f'{place}: column "{self.column.name}" {problem}', fix)
 
     def refuse(self, condition: str, problem: str, fix: str) -> None:

@@ -4,6 +4,7 @@ DuckDB reads a regular file. When it objects, the csv module goes through the fi
 names the faulty line or reads what was merely untidy, such as mixed line ends.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,64 +12,35 @@ from itertools import islice
 from pathlib import Path
 
 import duckdb
-import pyarrow as pa
 
 from eyecatch.data.reading import dialect
 from eyecatch.data.reading.database import literal, path_literal
 from eyecatch.data.reading.dialect import MalformedError, Record
+from eyecatch.data.reading.grid import HEAD_ROWS, TAIL_ROWS, Grid, names_columns
 from eyecatch.data.reading.layout import Layout, Precedent
-from eyecatch.data.reading.part import BATCH_ROWS, Part, contains, fold, plain_text, read_lines
+from eyecatch.data.reading.part import contains, plain_text, read_lines
 from eyecatch.errors import EyecatchError
 
-HEAD_LINES = 100
+TAIL_BYTES = 1 << 16
 
 
-class Delimited(Part):
+class Delimited(Grid):
     """A text file with one row a record, whose cells are all text."""
+
+    separator: str
 
     def __init__(self, path: Path, layout: Layout) -> None:
         self.path, self.name, self.layout = path, path.name, layout
-        head = list(islice(filter(str.strip, self._lines()), HEAD_LINES))
+        head = list(islice(filter(str.strip, self._lines()), HEAD_ROWS))
         try:
             self.separator = layout.separator or dialect.find_separator(head)
-            records = list(
-                islice(
-                    dialect.split(islice(self._lines(), 100 * HEAD_LINES), self.separator),
-                    HEAD_LINES,
-                )
-            )
+            records = dialect.split(islice(self._lines(), 100 * HEAD_ROWS), self.separator)
+            self.find_data(list(islice(records, HEAD_ROWS)))
         except MalformedError as error:
             raise error.in_file(self.name) from None
-        if not records:
-            raise EyecatchError(f"{self.name} is empty.", "Give a file with at least one row.")
-        header = dialect.find_header(records)
-        if layout.columns and not _names(header.cells, layout.columns):
-            self.headers, self.skip = list(layout.columns), 0
-        else:
-            self.headers, self.skip = header.cells, header.last_line
 
-    def schema(self) -> pa.Schema:
-        return pa.schema([(header, pa.string()) for header in self.headers])
-
-    def head(self, db: duckdb.DuckDBPyConnection) -> pa.Table:
-        rows = list(islice(self._rows(), BATCH_ROWS))
-        columns = [[cells[at] for cells in rows] for at in range(len(self.headers))]
-        return pa.table(columns, schema=self.schema())
-
-    def place(self, row: int) -> str:
-        record = next(islice(self._records(self.quoted), row, None))
-        return f"{self.name}, line {record.line}"
-
-    def stage(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> None:
-        if not self._stage_quickly(db, picks):
-            self._stage_carefully(db, picks)
-        if self.skip and len(picks) > 1:
-            same = " AND ".join(f"c{at} = {literal(self.headers[at])}" for at in picks)
-            for (row,) in db.sql(f"SELECT rowid FROM staged WHERE {same} LIMIT 1").fetchall():
-                raise EyecatchError(
-                    f"{self.place(row)}: the header is here again.",
-                    "Remove the line. To read several files as one, give a list or a glob.",
-                )
+    def records(self, *, strict: bool = False) -> Iterator[Record]:
+        return self._records(self.quoted, strict)
 
     @cached_property
     def quoted(self) -> bool:
@@ -82,7 +54,7 @@ class Delimited(Part):
 
     def _reach(self, quoted: bool) -> tuple[bool, int]:
         try:
-            return True, sum(1 for _ in self._checked_records(quoted))
+            return True, sum(1 for _ in self.checked(self._records(quoted, strict=True)))
         except MalformedError as error:
             return False, error.line
 
@@ -93,27 +65,7 @@ class Delimited(Part):
         lines = ("\n" if at < self.skip else line for at, line in enumerate(self._lines()))
         return dialect.split(lines, self.separator, quoted=quoted, strict=strict)
 
-    def _checked_records(self, quoted: bool) -> Iterator[list[str]]:
-        width = len(self.headers)
-        for line, _, cells in self._records(quoted, strict=True):
-            if len(cells) != width:
-                reference = "the header has" if self.skip else '"columns" names'
-                raise MalformedError(
-                    line,
-                    f"this row has {len(cells)} cell{'s' * (len(cells) > 1)}, "
-                    f"but {reference} {width}.",
-                    f"Mend or remove the line. A cell that holds {self.separator!r} needs quotes. "
-                    'If that is not what separates cells, set "separator".',
-                )
-            yield cells
-
-    def _rows(self) -> Iterator[list[str]]:
-        try:
-            yield from self._checked_records(self.quoted)
-        except MalformedError as error:
-            raise error.in_file(self.name) from None
-
-    def _stage_quickly(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> bool:
+    def stage_quickly(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> bool:
         columns = ", ".join(f"c{at}: 'VARCHAR'" for at in range(len(self.headers)))
         quote = literal('"' if self.quoted else "")
         try:
@@ -127,7 +79,13 @@ class Delimited(Part):
                         skip = {self.skip}, header = false, auto_detect = false, nullstr = chr(0),
                         strict_mode = true, compression = 'none', hive_partitioning = false)
                 """)
-        except (duckdb.InvalidInputException, duckdb.BinderException, duckdb.IOException):
+                tail = self._last_rows(path)
+        except (
+            duckdb.InvalidInputException,
+            duckdb.BinderException,
+            duckdb.IOException,
+            MalformedError,
+        ):
             return False
         # DuckDB counts skipped lines in its own way, and keeps rows that have nothing in them.
         first = next(self._records(self.quoted), None)
@@ -138,22 +96,31 @@ class Delimited(Part):
             return False
         blanks = literal(dialect.BLANKS)
         blank = " AND ".join(f"c{at} < '!' AND trim(c{at}, {blanks}) = ''" for at in picks)
-        return not db.sql(f"SELECT 1 FROM staged WHERE {blank} LIMIT 1").fetchall()
+        if db.sql(f"SELECT 1 FROM staged WHERE {blank} LIMIT 1").fetchall():
+            return False
+        if footer := self.count_footer(tail):
+            db.execute(
+                f"DELETE FROM staged WHERE rowid >= (SELECT count(*) FROM staged) - {footer}"
+            )
+        return not self.ends_with_totals(tail[: len(tail) - footer])
 
-    def _stage_carefully(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> None:
-        columns = ", ".join(f"c{at} VARCHAR" for at in picks)
-        db.execute(f"CREATE OR REPLACE TEMP TABLE staged ({columns})")
-        records = self._rows()
-        while rows := list(islice(records, BATCH_ROWS)):
-            batch = pa.table({f"c{at}": [cells[at] for cells in rows] for at in picks})
-            db.from_arrow(batch).insert_into("staged")
+    def _last_rows(self, plain: Path) -> list[list[str]]:
+        with plain.open("rb") as file:
+            start = file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+            lines = [
+                line.decode(errors="replace") for line in file.read().splitlines(keepends=True)
+            ]
+        records = dialect.split(
+            lines[1 if start else self.skip :], self.separator, quoted=self.quoted
+        )
+        return [record.cells for record in records][-TAIL_ROWS:]
 
 
 def open_delimited(path: Path, layout: Layout) -> Delimited:
     """Open a file in its layout, or as a plain file if it doesn't have its precedent's shape."""
     if isinstance(layout, Precedent):
         with suppress(EyecatchError):
-            plain = Delimited(path, Layout(time_format=layout.time_format))
+            plain = Delimited(path, layout.as_plain())
             if _departs(plain, layout):
                 return plain
         if layout.encoding and _has_utf8_letters(path):
@@ -168,7 +135,7 @@ def open_delimited(path: Path, layout: Layout) -> Delimited:
 def _departs(plain: Delimited, precedent: Precedent) -> bool:
     """Whether a file that opened as a plain one can't be written in the way of `precedent`."""
     if precedent.columns:
-        return _names(plain.headers, precedent.columns)
+        return names_columns(plain.headers, precedent.columns)
     separator = precedent.separator or plain.separator
     if separator != plain.separator and separator not in "".join(plain.headers):
         return True
@@ -181,13 +148,3 @@ def _has_utf8_letters(path: Path) -> bool:
         return sum(not line.isascii() for line in read_lines(path, None)) > 0
     except EyecatchError:
         return False
-
-
-def _names(cells: list[str], columns: list[str]) -> bool:
-    """Whether a file's first record is a header that names some of `columns`."""
-    found, known = list(map(fold, cells)), list(map(fold, columns))
-    if found == known:
-        return True
-    if any(cell.isdigit() for cell in found):
-        return False
-    return len(set(found) & set(known)) > 1 or any(map(str.__eq__, found, known))

@@ -88,7 +88,9 @@ def find_header(head: list[Record]) -> Record:
     width, _ = usual_width(head)
     for record in head:
         filled = sum(bool(cell.strip()) for cell in record.cells)
-        is_title = bool(record.cells[0].strip()) and filled <= width / 2
+        is_title = (
+            bool(record.cells[0].strip()) or filled == 1 < width - 1
+        ) and filled <= width / 2
         is_comment = record.cells[0].startswith("#") and len(record.cells) != width
         if not (is_title or is_comment):
             return record

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from eyecatch.data.reading.database import literals, matches, path_literal
 from eyecatch.data.reading.layout import Layout
-from eyecatch.data.reading.part import Part, plain_text, read_lines, unreadable
+from eyecatch.data.reading.part import Part, check_width, plain_text, read_lines, unreadable
 from eyecatch.errors import EyecatchError
 
 INTEGERS = {"BIGINT", "UBIGINT", "HUGEINT"}
@@ -36,6 +36,7 @@ class JsonLines(Part):
             for (shape,) in sorted(shapes):
                 for key, kind in json.loads(shape).items():
                     kinds.setdefault(key, set()).add(str(kind))
+            check_width(self.name, len(kinds))
             self.headers = list(kinds)
             choices = [_type_choice(f"c{at}", found) for at, found in enumerate(kinds.values())]
             texts = self._texts(objects, range(len(kinds)))

@@ -4,7 +4,7 @@ import codecs
 from typing import Literal
 
 import duckdb
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from eyecatch.settings import Settings
 
@@ -30,6 +30,12 @@ class Layout(Settings):
     """The decimal mark, for numbers such as 1,234 that could be read either way."""
     time_format: str | None = None
     """A pattern such as "%d/%m/%Y %H:%M", or the unit of numeric times, such as "milliseconds"."""
+    sheet: str | None = None
+    """Which sheet of a workbook to read, if several have cells."""
+    skip_first: int | None = Field(None, ge=0, le=10)
+    """The rows below the header that are no data, such as one of units."""
+    skip_last: int | None = Field(None, ge=0, le=10)
+    """The rows at the end that are no data, such as one of totals."""
 
     def for_other_files(self) -> "Precedent":
         """The layout in which to read files that come later, such as rows to score.
@@ -80,6 +86,12 @@ class Layout(Settings):
 
 class Precedent(Layout):
     """How an earlier file was written. A file of another shape is read as it describes itself."""
+
+    def as_plain(self) -> "Precedent":
+        """Keep only what may hold for a file in any format."""
+        return Precedent(
+            **self.model_dump(include={"time_format", "sheet", "skip_first", "skip_last"})
+        )
 
 
 def _is_time_pattern(pattern: str) -> bool:

@@ -1,9 +1,10 @@
 """Numbers, with either decimal mark and with separators between thousands."""
 
-from eyecatch.data.reading.cells import MISSING, Cells
+from eyecatch.data.reading.cells import Cells
 from eyecatch.data.reading.database import literal, literals, matches
-from eyecatch.data.reading.delimited import Delimited
+from eyecatch.data.reading.grid import Grid
 from eyecatch.data.reading.layout import Precedent
+from eyecatch.data.reading.part import MISSING
 
 NO_NUMBER = (
     *sorted({word.lower() for word in MISSING}),
@@ -32,7 +33,7 @@ def number(cells: Cells) -> str:
 
 
 def _separator(cells: Cells) -> str | None:
-    return cells.part.separator if isinstance(cells.part, Delimited) else None
+    return cells.part.separator if isinstance(cells.part, Grid) else None
 
 
 def _may_group_with_points(cells: Cells) -> bool:

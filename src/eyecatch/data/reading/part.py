@@ -7,6 +7,7 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -19,6 +20,9 @@ from eyecatch.errors import EyecatchError
 
 BATCH_ROWS = 65_536
 BLOCK_BYTES = 2**20
+LONGEST_LINE, MOST_COLUMNS = 16 << 20, 10_000
+# How spreadsheets, databases, R and pandas write that a value is missing.
+MISSING = ("n/a", "N/A", "#N/A", "NA", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "\\N")
 UNDECODED = re.compile("[\udc80-\udcff]")
 NAME_THE_ENCODING = (
     'Save it as UTF-8, or name its encoding in the spec, such as encoding = "cp1252" or "utf-16". '
@@ -57,6 +61,18 @@ class Part(ABC):
     def place(self, row: int) -> str:
         """Say where a person finds the row at this position."""
         return f"{self.name}, row {row + 1}"
+
+    def hint(self, row: int, rows: int, text: str) -> str:
+        """Say what else a faulty cell may be, by where its row is among all."""
+        return ""
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise EyecatchError(
+            f"{name} has {columns:,} columns, over the limit of {MOST_COLUMNS:,}.",
+            "Check its line ends, or export only the columns that the spec names.",
+        )
 
 
 def fold(header: str) -> str:
@@ -97,12 +113,18 @@ def read_lines(path: Path, encoding: str | None) -> Iterator[str]:
             open_bytes(path, encoding), "utf-8-sig", "surrogateescape", newline=""
         ) as text,
     ):
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
             if "\0" in line or (not line.isascii() and UNDECODED.search(line)):
                 cause = f"{path.name}, line {number}: this isn't {encoding or 'UTF-8'} text."
                 if "\0" in line:
                     cause += " It holds a NUL byte."
-                raise EyecatchError(cause, NAME_THE_ENCODING)
+                raise EyecatchError(cause, NAME_THE_ENCODING, key="encoding")
+            if len(line) > LONGEST_LINE:
+                raise EyecatchError(
+                    f"{path.name}, line {number}: it is over the limit of {LONGEST_LINE >> 20} Mi "
+                    "characters.",
+                    "Give each row a line of its own.",
+                )
             yield line
 
 
@@ -116,7 +138,9 @@ def _reporting_faults(path: Path, encoding: str | None) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise EyecatchError(f"{path.name} isn't {encoding} text.", NAME_THE_ENCODING) from None
+        raise EyecatchError(
+            f"{path.name} isn't {encoding} text.", NAME_THE_ENCODING, key="encoding"
+        ) from None
     except OSError as error:
         if error.errno == errno.ENOSPC:  # The scratch folder is at fault, not the file.
             raise

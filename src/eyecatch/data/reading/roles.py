@@ -6,22 +6,22 @@ from collections.abc import Callable, Mapping
 
 from eyecatch.data.reading.cells import (
     FRACTION_TYPES,
-    MISSING,
+    LIST_TYPES,
     PADDING,
     PADDING_CHARACTERS,
     Cells,
     Role,
 )
 from eyecatch.data.reading.database import literal, literals, matches
+from eyecatch.data.reading.ids import id_list, id_text, without_fraction
 from eyecatch.data.reading.numbers import number
+from eyecatch.data.reading.part import MISSING
 from eyecatch.data.reading.times import refuse_unread_times, time
 from eyecatch.errors import EyecatchError
 
-LIST_TYPES = {"list", "array"}
 NESTED_TYPES = LIST_TYPES | {"struct", "map", "union"}
 TRUTHS = ("True", "TRUE", "False", "FALSE")
 WHOLE = r"-?\d+\.0"
-EXACT_BITS = {"float": 24, "double": 53}
 LABELS = {
     **dict.fromkeys(("1", "+1", "true", "t", "yes", "y"), 1),
     **dict.fromkeys(("0", "-0", "false", "f", "no", "n"), 0),
@@ -38,30 +38,10 @@ def _text(cells: Cells) -> str:
     return cells.text
 
 
-def _id(cells: Cells) -> str:
-    if cells.type not in FRACTION_TYPES:
-        return cells.text
-    raw = cells.raw
-    if bits := EXACT_BITS.get(cells.type):
-        cells.refuse(
-            f"isfinite({raw}) AND abs({raw}) >= {2**bits}",
-            "holds the id {} as a floating-point number, which has lost its last digits.",
-            "Export the column as text or as integers.",
-        )
-    return _without_fraction(cells)
-
-
-def _without_fraction(cells: Cells) -> str:
-    raw = cells.raw
-    return f"""CASE WHEN isfinite({raw}::DOUBLE) THEN coalesce(
-        CASE WHEN {raw} = floor({raw}) THEN TRY_CAST({raw} AS HUGEINT)::VARCHAR END, {raw}::VARCHAR)
-        END"""
-
-
 def _category(cells: Cells) -> str:
     """Numbers and truth values are spelled one way, whichever program wrote the file."""
     if cells.type in FRACTION_TYPES:
-        return _without_fraction(cells)
+        return without_fraction(cells)
     if cells.is_numeric:
         return cells.text
     text = cells.text
@@ -140,7 +120,8 @@ def _split(cells: Cells) -> str:
 
 
 CONVERSIONS: dict[Role, tuple[str, Callable[[Cells], str]]] = {
-    Role.ID: ("VARCHAR", _id),
+    Role.ID: ("VARCHAR", id_text),
+    Role.IDS: ("VARCHAR", id_list),
     Role.CATEGORY: ("VARCHAR", _category),
     Role.CATEGORIES: ("VARCHAR", _categories),
     Role.NUMBER: ("DOUBLE", number),
@@ -157,7 +138,7 @@ def sql_type(role: Role) -> str:
 
 def convert(cells: Cells) -> str:
     """Check the cells against their role, and return the SQL for their values."""
-    listed = cells.type in LIST_TYPES and cells.column.role is Role.CATEGORIES
+    listed = cells.type in LIST_TYPES and cells.column.role in (Role.CATEGORIES, Role.IDS)
     if cells.type in NESTED_TYPES and not listed:
         raise EyecatchError(
             f'{cells.part.name}: column "{cells.column.name}" holds a {cells.type} in each row.',

@@ -12,14 +12,13 @@ import duckdb
 from eyecatch.data.reading.delimited import open_delimited
 from eyecatch.data.reading.json_lines import JsonLines
 from eyecatch.data.reading.layout import Layout, Precedent
-from eyecatch.data.reading.part import Part, open_bytes, unreadable
+from eyecatch.data.reading.part import Part, check_width, open_bytes, unreadable
 from eyecatch.data.reading.typed import Frame, Parquet
 from eyecatch.errors import EyecatchError, suggest
 
 JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^\n]*"\s*:')
+WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 OTHER_FORMATS = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
@@ -81,8 +80,11 @@ def open_parts(db: duckdb.DuckDBPyConnection, source: Source, layout: Layout) ->
         if len({path.name for path in paths}) < len(paths):
             for part, path in zip(parts, paths, strict=True):
                 part.name = str(path)
-        return parts
-    return [Frame(source, _self_describing(layout))]
+    else:
+        parts = [Frame(source, _self_describing(layout))]
+    for part in parts:
+        check_width(part.name, len(part.headers))
+    return parts
 
 
 def _open_file(db: duckdb.DuckDBPyConnection, path: Path, layout: Layout) -> Part:
@@ -95,6 +97,10 @@ def _open_file(db: duckdb.DuckDBPyConnection, path: Path, layout: Layout) -> Par
         return Parquet(path, _self_describing(layout))
     if JSON_START.match(start):
         return JsonLines(db, path, _self_describing(layout))
+    if start.startswith(WORKBOOK_STARTS):
+        from eyecatch.data.reading.workbook import Workbook  # Few files need its library.
+
+        return Workbook(path, layout)
     for magic, kind in OTHER_FORMATS.items():
         if start.startswith(magic):
             raise EyecatchError(f"{path.name} is {kind}.", "Save the table as CSV or Parquet.")
@@ -102,4 +108,4 @@ def _open_file(db: duckdb.DuckDBPyConnection, path: Path, layout: Layout) -> Par
 
 
 def _self_describing(layout: Layout) -> Layout:
-    return Layout(time_format=layout.time_format) if isinstance(layout, Precedent) else layout
+    return layout.as_plain() if isinstance(layout, Precedent) else layout

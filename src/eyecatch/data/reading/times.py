@@ -8,7 +8,11 @@ from eyecatch.data.reading.layout import MICROSECONDS
 
 # A number's unit shows in its size: 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
 UNIT_LIMITS = {"seconds": 1e11, "milliseconds": 1e14, "microseconds": 1e17, "nanoseconds": 1e20}
-COMPACT_DATES = {"%Y%m%d": (19700101, 20991231), "%Y%m%d%H%M%S": (197001e8, 210001e8)}
+COMPACT_DATES = {
+    "%Y%m%d": (19700101, 20991231),
+    "%Y%m%d%H%M": (197001e6, 210001e6),
+    "%Y%m%d%H%M%S": (197001e8, 210001e8),
+}
 SPREADSHEET_1970 = 25569
 SPREADSHEET_DAYS = (36526, 51136)  # The years 2000 to 2040.
 

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from eyecatch import tracking
@@ -39,7 +40,7 @@ class Window(BaseModel):
 
     metric: str
     axis: Axis = "step"
-    """`time` is the seconds since each curve's first point."""
+    """`time` is the seconds since the first point of any of a run's curves."""
     start: float = -math.inf
     stop: float = math.inf
 
@@ -83,7 +84,10 @@ def csv_of(home: Workspace, runs: list[str], window: Window) -> Iterator[str]:
         except GONE:
             continue
         start = f"{csv_text(name)},{csv_text(window.metric)}"
-        points = points[overlay.within(points, window.axis, window.start, window.stop)]
+        shift = curves.first_time() if window.axis == "time" else 0
+        points = points[
+            overlay.within(points, window.axis, window.start + shift, window.stop + shift)
+        ]
         for first in range(0, len(points), LINES_AT_ONCE):
             yield "".join(csv_lines(start, points[first : first + LINES_AT_ONCE]))
 
@@ -96,5 +100,12 @@ def _having(home: Workspace, names: list[str], metric: str) -> Iterator[tuple[st
 
 @cached_by_file(KEPT_BUCKETS, lambda line: len(line.x) + FEWEST_BUCKETS)
 def _line(path: Path, window: Window, count: int) -> Line:
-    points = Curves(path.parent).read(window.metric)
+    points = _points(Curves(path.parent), window)
     return overlay.line_of(points, window.axis, window.start, window.stop, count)
+
+
+def _points(curves: Curves, window: Window) -> NDArray[Any]:
+    points = curves.read(window.metric)
+    if window.axis == "time":
+        points["time"] -= curves.first_time()
+    return points

@@ -167,7 +167,7 @@ def clone_of(record: RunRecord, job: Job | None) -> dict[str, Any]:
         key: value for key, value in record.settings.items() if value != defaults.get(key)
     }
     fields = {f"settings.{key}": setting(value) for key, value in changed.items()}
-    start = {"seed": record.seed or None, "warm_start": None if record.refit else record.warm_start}
+    start = {"seed": record.seed or None, "warm_start": record.warm_start}
     return {"dataset": record.dataset, "models": record.model, **fields, **start}
 
 

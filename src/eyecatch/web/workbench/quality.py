@@ -37,10 +37,14 @@ class Quality(BaseModel):
 def quality(run: Run, split: HeldOut, home: Workspace) -> Quality:
     record = run.record()
     record.built_in()
-    if not run.scores(split).exists():
-        cause = "a refit has trained on its held-out rows" if record.refit else "it has scored none"
+    if record.refit:
         raise EyecatchError(
-            f'the run "{record.name}" has no {split} scores to look at: {cause}.',
+            "a refit has trained on its held-out rows, so it can't be measured on them.",
+            f'Look at "{record.warm_start}", which it was made from.',
+        )
+    if not run.scores(split).exists():
+        raise EyecatchError(
+            f'the run "{record.name}" has no {split} scores to look at.',
             "They come with its first validation, and those of test when it is done.",
         )
     return _quality(run.scores(split), run, split, home)

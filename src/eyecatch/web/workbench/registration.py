@@ -29,7 +29,7 @@ class Look(BaseModel):
     path: str
     """A file or a glob on the server."""
     layout: dict[str, Any] = {}
-    """A spec's `columns`, `separator` and `encoding`."""
+    """A spec's keys on how the file is written, such as `separator`."""
 
 
 def preview(look: Look) -> drafting.Guess | None:
@@ -41,7 +41,14 @@ def preview(look: Look) -> drafting.Guess | None:
         case "pairs":
             return drafting.guess_pairs(path, layout)
         case "classes":
-            return None if Path(path).is_dir() else drafting.guess_files(path, layout)
+            if not Path(path).is_dir():
+                return drafting.guess_files(path, layout)
+            if not any(Path(path).glob("[!.]*/")):
+                raise EyecatchError(
+                    f"{path} holds no folders.",
+                    "Put each class into a folder, or give a table of the files and their classes.",
+                )
+            return None
     return drafting.guess_side(path, layout, look.table.removesuffix("s"))
 
 
@@ -50,6 +57,9 @@ def spec_text(values: dict[str, Any]) -> str:
     values = {name: each if name == "encoders" else _pinned(each) for name, each in values.items()}
     spec = (LabelledSpec if values.keys() & TABLES else Spec).parse(values, "").resolved()
     folder_name(spec.name)
+    for key in ("images", "audio"):
+        if (folder := values.get("items", {}).get(key)) and not Path(folder).is_dir():
+            raise EyecatchError(f"{folder} is not a folder.", "Check the path.", key=f"items.{key}")
     return drafting.write_spec(
         spec.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
     )

@@ -1,5 +1,6 @@
 """The templates, and the functions that they may call."""
 
+import re
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,8 +46,8 @@ def ago(time: datetime) -> str:
 
 
 def sentence(text: str) -> str:
-    """Our messages begin in lower case, to follow `error:`."""
-    return text[:1].upper() + text[1:]
+    """Our messages begin in lower case, to follow `error:`. A name at the start stays as it is."""
+    return text[0].upper() + text[1:] if re.match("[a-z]+ ", text) else text
 
 
 _templates = Environment(

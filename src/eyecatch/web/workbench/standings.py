@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -149,10 +150,18 @@ def _passes(entry: Entry, view: View) -> bool:
         include={"name", "model", "dataset", "group", "state", "seed", "notes"}
     )
     known = [*record.settings.items(), *facts.items()]
-    pairs = {f"{key}={setting(value)}".casefold() for key, value in known}
+    pairs = {_as_stored(f"{key}={setting(value)}".casefold()) for key, value in known}
     text = " ".join(map(setting, facts.values())).casefold()
     # "lr=0.1" must not find 0.15.
-    return all(word in pairs or word in text for word in words)
+    return all(_as_stored(word) in pairs or word in text for word in words)
+
+
+def _as_stored(pair: str) -> str:
+    """Spell `lr=5e-4` as a record has it."""
+    key, equals, value = pair.partition("=")
+    with suppress(ValueError):
+        value = str(int(value)) if value.isdecimal() else str(float(value)).removesuffix(".0")
+    return key + equals + value
 
 
 def _rank(entries: dict[str, Entry], by: str) -> tuple[dict[str, int | None], list[str], list[str]]:
@@ -161,6 +170,7 @@ def _rank(entries: dict[str, Entry], by: str) -> tuple[dict[str, int | None], li
     for name, entry in reversed(entries.items()):
         datasets.setdefault(entry.record.dataset, {})[name] = entry
     ranks: dict[str, int | None] = {}
+    unranked: dict[str, int | None] = {}
     judges, remarks = [], []
     for dataset, members in datasets.items():
         members = dict(reversed(members.items()))
@@ -169,15 +179,17 @@ def _rank(entries: dict[str, Entry], by: str) -> tuple[dict[str, int | None], li
         found = rank_runs({name: each.record for name, each in members.items()}, results, chosen)
         for place, variant in enumerate(found.variants, 1):
             spread = variant.results.get(found.ranked_by or "")
-            ranks |= dict.fromkeys(
-                variant.runs, place if spread and math.isfinite(spread.mean) else None
+            (ranks if found.ranked_by else unranked).update(
+                dict.fromkeys(
+                    variant.runs, place if spread and math.isfinite(spread.mean) else None
+                )
             )
         judges += [found.ranked_by] if found.ranked_by else []
         where = f"{dataset or 'Runs with no dataset'}: " * (len(datasets) > 1)
         remarks += [
             where + remark for remark in found.remarks if members.keys() - {*found.variants[0].runs}
         ]
-    return ranks, list(dict.fromkeys(judges)), remarks
+    return ranks | unranked, list(dict.fromkeys(judges)), remarks
 
 
 def _row(index: RunIndex, entry: Entry, rank: int | None, settings: dict[str, Any]) -> Row:

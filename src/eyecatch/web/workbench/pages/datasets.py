@@ -6,10 +6,10 @@ from starlette.datastructures import QueryParams
 
 from eyecatch import data
 from eyecatch.api import describing
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.labelled.spec import PairsSpec
 from eyecatch.data.reading import Layout
 from eyecatch.data.registry import version_folders
-from eyecatch.data.spec import EventsSpec
 from eyecatch.media import MODALITIES, EncoderSettings
 from eyecatch.web.workbench import gallery
 from eyecatch.web.workbench.fields import fields_of
@@ -18,7 +18,17 @@ from eyecatch.web.workbench.pages import Page
 from eyecatch.web.workbench.pages.queries import Subject, read
 from eyecatch.web.workbench.run_index import RunIndex
 
-FINER = ("history_length", "history_delay", "negatives", "negative_rate", "allow_leaks")
+FINER = (
+    "history_length",
+    "history_delay",
+    "history_separator",
+    "negatives",
+    "negative_rate",
+    "min_count",
+    "item_digits",
+    "user_digits",
+    "allow_leaks",
+)
 
 
 def datasets(index: RunIndex, query: QueryParams) -> Page:

@@ -45,6 +45,7 @@ def new_run(index: RunIndex, query: QueryParams) -> Page:
         default_model(dataset)
     ]
     fields = fields_of(list(map(settings_class, models)))
+    typed = {key.removeprefix("settings.") for key in query if key.startswith("settings.")}
     return "new-run.html", {
         "dataset": dataset,
         "datasets": list(dict.fromkeys([*(each.ref for each in known), dataset.ref])),
@@ -52,6 +53,7 @@ def new_run(index: RunIndex, query: QueryParams) -> Page:
         "models": models,
         "main": [field for key in MAIN_SETTINGS for field in fields if field.key == key],
         "others": [field for field in fields if field.key not in MAIN_SETTINGS],
+        "idle": sorted(typed - {field.key for field in fields}),
         "options": OPTIONS,
         "parents": [
             r.name for r in records if r.dataset_name == dataset.name and r.model in models
@@ -66,6 +68,9 @@ def new_command(index: RunIndex, query: QueryParams) -> Page:
 
 def clone(index: RunIndex, query: QueryParams) -> Page:
     record = tracking.open_run(read(Subject, query).name, index.home).record()
+    # A refit has no form, and its settings are those of its one pass.
+    if record.refit:
+        record = tracking.open_run(record.warm_start or "", index.home).record()
     with open_store(index.home) as store:
         fields = clone_of(record, store.find(record.job or 0))
     return link("/new" if record.model else "/new/command", **fields)

@@ -65,13 +65,13 @@ def embeddings(index: RunIndex, query: QueryParams) -> Page:
 
 
 def quality(index: RunIndex, query: QueryParams) -> Page:
-    run, _, values = _open(index, query)
+    run, record, values = _open(index, query)
     split: qualities.HeldOut = "test" if query.get("split") == "test" else "valid"
     split = "test" if run.scores("test").exists() and not run.scores("valid").exists() else split
     try:
         values |= {"quality": qualities.quality(run, split, index.home), "why_not": None}
     except EyecatchError as error:
-        values |= {"quality": None, "why_not": str(error)}
+        values |= {"quality": None, "why_not": _why_not(record, error)}
     return "run/quality.html", values | {"split": split}
 
 
@@ -81,7 +81,7 @@ def try_it(index: RunIndex, query: QueryParams) -> Page:
         model, name, _ = run.trained().built_in()
         dataset = gallery.open_dataset(name, index.home)
     except EyecatchError as error:
-        return "run/try.html", values | {"why_not": str(error)}
+        return "run/try.html", values | {"why_not": _why_not(record, error)}
     values |= {"why_not": None, "dataset": dataset}
     if not isinstance(dataset, Dataset):
         return f"run/try-{dataset.spec.table}.html", values
@@ -94,6 +94,12 @@ def try_it(index: RunIndex, query: QueryParams) -> Page:
     photos = sees and "image" in (settings["modalities"] or dataset.raw_features)
     encodes = photos and not dataset.spec.encoders.is_vectors(IMAGE) and dataset.featurizer.users
     return "run/try-shop.html", values | {"takes_photos": bool(encodes)}
+
+
+def _why_not(record: RunRecord, error: EyecatchError) -> str:
+    if record.state == "running" and not record.result:
+        return "it has no weights yet.\nBuilt-in training has some from its first validation on."
+    return str(error)
 
 
 def _open(index: RunIndex, query: QueryParams) -> tuple[Run, RunRecord, dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 export class Refusal extends Error {
   constructor({ error, key }) {
-    super(error[0].toUpperCase() + error.slice(1));
+    super(error.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()));
     this.key = key ?? "";
   }
 }

@@ -24,10 +24,12 @@ export function on(type, selector, handle) {
 
 export function debounced(milliseconds, act) {
   let timer;
-  return () => {
-    clearTimeout(timer);
+  const cancel = () => clearTimeout(timer);
+  const soon = () => {
+    cancel();
     timer = setTimeout(act, milliseconds);
   };
+  return Object.assign(soon, { cancel });
 }
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

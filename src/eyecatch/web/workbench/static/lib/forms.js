@@ -19,7 +19,7 @@ export function valuesOf(form) {
 export function clearMistakes(form) {
   for (const input of $$("[aria-invalid]", form)) {
     input.removeAttribute("aria-invalid");
-    input.removeAttribute("aria-errormessage");
+    input.setAttribute("aria-describedby", `${input.name}-help`);
   }
   for (const message of $$(".field .mistake", form)) message.remove();
   $(".mistake[role]", form).textContent = "";
@@ -32,7 +32,7 @@ export function markMistake(form, { message, key }, { focus = true } = {}) {
   const input = inputFor(form, key ?? "", message);
   if (!input) return;
   input.setAttribute("aria-invalid", "true");
-  input.setAttribute("aria-errormessage", "mistake");
+  input.setAttribute("aria-describedby", "mistake");
   input.closest(".field")?.append(element("p", { id: "mistake", class: "mistake" }, message));
   for (const details of $$("details", form)) details.open ||= details.contains(input);
   if (focus) input.focus();
@@ -43,14 +43,16 @@ export function onSubmit(form, act) {
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     const button = $(".primary", form);
+    // A button that was truly disabled would lose the focus.
+    if (button.ariaDisabled) return;
     clearMistakes(form);
-    button.disabled = true;
+    button.ariaDisabled = true;
     try {
       await act(valuesOf(form));
     } catch (error) {
       markMistake(form, error);
     } finally {
-      button.disabled = false;
+      button.ariaDisabled = null;
     }
   });
 }

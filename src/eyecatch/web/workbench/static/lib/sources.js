@@ -36,6 +36,7 @@ export class Preview {
   constructor(holder) {
     this.holder = holder;
     this.table = holder.dataset.table;
+    [this.corrected, this.names] = [new Map(), []];
     this.ask = latest((look) => call("POST", "/api/previews", look));
     holder.addEventListener(
       "change",
@@ -45,15 +46,11 @@ export class Preview {
 
   /** Show the table, and return the guess. Roles that were corrected stay as they are. */
   async show(path, layout) {
-    const corrected = new Map(
-      $$("select[data-corrected]", this.holder).map((each) => [each.dataset.column, each.value]),
-    );
     const place = $(".preview", this.holder);
     place.ariaBusy = true;
     try {
       const guess = path && (await this.ask({ table: this.table, path, layout }));
-      place.replaceChildren(guess ? this.tableOf(guess.columns, corrected) : "");
-      place.normalize();
+      place.replaceChildren(...(guess ? [this.tableOf(guess.columns)] : []));
       return guess;
     } catch (error) {
       place.replaceChildren();
@@ -75,15 +72,22 @@ export class Preview {
   }
 
   keepSingle(changed) {
-    changed.dataset.corrected = "";
+    this.corrected.set(changed.dataset.column, changed.value);
     for (const other of $$("select", this.holder)) {
       if (other === changed || other.value !== changed.value || SHARED_ROLES.includes(other.value))
         continue;
-      [other.value, other.dataset.corrected] = ["", ""];
+      this.corrected.set(other.dataset.column, (other.value = ""));
     }
   }
 
-  tableOf(columns, corrected) {
+  tableOf(columns) {
+    const { corrected, names } = this;
+    this.names = columns.map(({ name }) => name);
+    // A column that has only been renamed keeps its correction.
+    for (const [place, name] of names.length === columns.length ? names.entries() : []) {
+      if (corrected.has(name) && !this.names.includes(name))
+        corrected.set(this.names[place], corrected.get(name));
+    }
     const roles = ["", ...this.holder.dataset.roles.split(" ")];
     const heading = ({ name, role, why_not }) => {
       const chosen = corrected.get(name) ?? role ?? "";
@@ -93,7 +97,6 @@ export class Preview {
       const attributes = {
         "data-column": name,
         "aria-label": `Role of ${name}`,
-        "data-corrected": corrected.has(name),
       };
       const reason = why_not && element("small", {}, `It ${why_not}.`);
       return element(

@@ -3,7 +3,7 @@
 import { colour, faint, plain } from "./charts.js";
 
 const MOST_APART = 24;
-const DASHES = ["solid", "dash", "dot"];
+const DASHES = { solid: "solid", dashed: "dash", dotted: "dot" };
 const FEW_POINTS = 60;
 
 /** An exponential moving average that isn't drawn towards zero at its start. Gaps stay gaps. */
@@ -16,18 +16,17 @@ export function smooth(values, weight) {
   });
 }
 
-/** `colours` maps each run's name to its number in the palette. */
-export function tracesOf(lines, colours, smoothing) {
-  const used = new Map();
+/** `runs` has each run's name, its number in the palette, its state and its dash. */
+export function tracesOf(lines, runs, smoothing) {
+  const styles = new Map(runs.map(([name, number, , dash]) => [name, [number, DASHES[dash]]]));
   const drawn = lines.map((line) => {
-    const number = colours.get(line.runs[0]) ?? 0;
-    used.set(number, (used.get(number) ?? -1) + 1);
+    const [number, dash] = styles.get(line.runs[0]) ?? [0];
     const name = plain(line.runs[0]) + (line.runs.length > 1 ? ` (${line.runs.length} seeds)` : "");
     return {
       ...line,
       number,
       name,
-      dash: DASHES[used.get(number) % DASHES.length],
+      dash,
       y: smooth(line.y, smoothing),
     };
   });

@@ -17,4 +17,4 @@ on("change", "#runs input[name=run]", (box) => {
   refresh();
 });
 
-on("input", "select[name=top]", () => setQuery({ run: [] }));
+on("input", "[name=top], [name=dataset], [name=group], [name=state]", () => setQuery({ run: [] }));

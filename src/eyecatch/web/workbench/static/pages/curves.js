@@ -43,9 +43,9 @@ async function drawFigure(figure) {
   const [chart, { axis, start, stop }] = [$(".chart", figure), stretch()];
   const smoothing = Math.min(Math.max(Number(query().get("smoothing")) || 0, 0), 0.999);
   const first = !chart.data;
-  await draw(chart, tracesOf(lines, new Map(runs()), smoothing), {
+  await draw(chart, tracesOf(lines, runs(), smoothing), {
     xaxis: {
-      title: axis === "time" ? "seconds since the first point" : "step",
+      title: axis === "time" ? "seconds since the run's first point" : "step",
       range: [start ?? null, stop ?? null],
       autorange:
         { "false,false": true, "true,false": "max", "false,true": "min" }[

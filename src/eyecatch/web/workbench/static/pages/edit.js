@@ -23,7 +23,10 @@ onSubmit(form, async (values) => {
     notes: values.notes ?? "",
   };
   await call("PATCH", address("/api/run", { name }), edit);
-  if (inside) return location.replace(address(location.pathname, { name: edit.name }));
+  if (inside)
+    return location.replace(
+      address(location.pathname, { ...Object.fromEntries(query()), name: edit.name }),
+    );
   setQuery({
     run: query()
       .getAll("run")
@@ -31,6 +34,7 @@ onSubmit(form, async (values) => {
   });
   dialog.close();
   await refresh();
+  $(`[data-edit="${CSS.escape(edit.name)}"]`)?.focus();
 });
 
 form.elements.close.onclick = () => dialog.close();

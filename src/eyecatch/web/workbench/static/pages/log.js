@@ -17,6 +17,8 @@ const settled = (text) =>
 
 let [text, offset] = ["", -KEPT_BYTES];
 for (;;) {
+  // New text would undo a selection.
+  while (!getSelection().isCollapsed && log.contains(getSelection().anchorNode)) await pause(300);
   const piece = await read(offset).catch((error) =>
     error instanceof Refusal ? { text: "", offset } : Promise.reject(error),
   );

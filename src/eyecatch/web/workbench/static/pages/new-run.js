@@ -30,7 +30,8 @@ if (form) {
     const typed = new FormData(form);
     setQuery(Object.fromEntries($$("[name]", form).map(({ name }) => [name, typed.getAll(name)])));
     // With no model ticked, the server would tick its default again.
-    if ("reshapes" in input.dataset && typed.has("models")) await refresh();
+    if (input.name === "dataset" || (input.name === "models" && typed.has("models")))
+      await refresh();
     summariseSoon();
   });
   onSubmit(form, async (values) => {

@@ -14,7 +14,7 @@ const field = (name) => form.elements.namedItem(name);
 const kind = () => $("[name=kind]:checked").value;
 const check = latest((spec) => call("POST", "/api/datasets/check", spec));
 const pending = new Set();
-let flaw;
+const refusals = new Map();
 
 function specOf() {
   const spec = valuesOf(form);
@@ -37,8 +37,11 @@ function suggest(name, value) {
 async function look(table) {
   const input = field(`${table}.columns`);
   if (input.value === input.dataset.guess) suggest(input.name, "");
-  const { path, columns, separator, encoding } = specOf()[table] ?? {};
-  const guess = await previews.get(table).show(path, { columns, separator, encoding });
+  const { path, columns, separator, encoding, sheet, skip_first, skip_last } =
+    specOf()[table] ?? {};
+  const guess = await previews
+    .get(table)
+    .show(path, { columns, separator, encoding, sheet, skip_first, skip_last });
   suggest(input.name, guess?.headerless ? guess.columns.map(({ name }) => name).join(", ") : "");
   suggest(`${table}.positive_from`, guess?.positive_from);
   if (table === kind() && path)
@@ -51,21 +54,21 @@ async function look(table) {
     );
 }
 
-/** Do something for a field. Sending the form waits for it, and a refusal is shown there. */
+/** Do something for a source. Sending the form waits for it, and a refusal stays until it works. */
 function workOn(input, work) {
-  clearMistakes(form);
   const [table] = input.name.split(".");
-  const done = work().then(summarise, (error) => {
+  const source = input.closest("[data-table]") ?? input;
+  refusals.delete(source);
+  const done = work().catch((error) => {
     if (!(error instanceof Refusal)) throw error;
-    markMistake(
-      form,
-      { message: error.message, key: field(`${table}.${error.key}`)?.name ?? input.name },
-      { focus: false },
-    );
+    error.key = field(`${table}.${error.key}`)?.name ?? input.name;
+    refusals.set(source, error);
   });
   pending.add(done);
-  done.finally(() => pending.delete(done));
+  done.finally(() => pending.delete(done)).then(summarise);
 }
+
+const firstRefusal = () => [...refusals.values()].find(({ key }) => field(key).matches(":enabled"));
 
 function showSplit(spec) {
   const share = (key) => Number(spec[key] ?? field(`${kind()}.${key}`).placeholder) || 0;
@@ -90,8 +93,9 @@ async function summarise() {
   showSplit(spec[kind()] ?? {});
   const verdict = spec[kind()]?.path ? await check(spec) : { spec: "" };
   $("#equivalent").textContent = verdict.spec ?? "";
-  if (verdict.error) markMistake(form, (flaw = new Refusal(verdict)), { focus: false });
-  else if ($(".mistake[role]").textContent === flaw?.message) clearMistakes(form);
+  const refusal = firstRefusal() ?? (verdict.error && new Refusal(verdict));
+  if (refusal) markMistake(form, refusal, { focus: false });
+  else clearMistakes(form);
 }
 
 async function prepare(id) {
@@ -117,7 +121,6 @@ async function prepare(id) {
 
 on("change", "[name=kind]", () => {
   for (const part of $$("[data-kind]")) part.hidden = part.disabled = part.dataset.kind !== kind();
-  clearMistakes(form);
   summarise();
 });
 
@@ -137,20 +140,21 @@ on("change", "[data-table] input[name]", (input) =>
   workOn(input, () => look(input.closest("[data-table]").dataset.table)),
 );
 
-const recheck = debounced(300, () => {
-  clearMistakes(form);
-  summarise();
+const recheck = debounced(300, summarise);
+form.addEventListener("input", ({ target }) => {
+  if (target.matches("[data-table] input, [type=file]")) return;
+  refusals.delete(target);
+  recheck();
 });
-form.addEventListener(
-  "input",
-  ({ target }) => target.matches("[data-table] input, [type=file]") || recheck(),
-);
 
 onSubmit(form, async () => {
   while (pending.size) await Promise.allSettled(pending);
+  if (firstRefusal()) throw firstRefusal();
   const spec = specOf();
   if (!spec[kind()]?.path)
     throw new Refusal({ error: "Upload a file, or give its path.", key: `${kind()}.path` });
+  // A check that is still to come would wipe out what the preparation has to say.
+  recheck.cancel();
   await prepare((await call("POST", "/api/datasets", spec)).id);
   location.href = address("/dataset", { name: spec.name });
 });

@@ -1,6 +1,6 @@
 // Scoring what is typed: a row of a plain table, or a question's candidates.
 
-import { address, call } from "../lib/api.js";
+import { Refusal, address, call } from "../lib/api.js";
 import { chances } from "../lib/cards.js";
 import { $, element } from "../lib/dom.js";
 import { onSubmit } from "../lib/forms.js";
@@ -20,6 +20,8 @@ onSubmit(form, async (values) => {
     );
   } else {
     const rights = values.rights?.split("\n").filter((line) => line.trim());
+    if (!values.left) throw new Refusal({ error: "Type a question.", key: "left" });
+    if (!rights) throw new Refusal({ error: "Type a candidate.", key: "rights" });
     const scores = await call("POST", url, { ...values, rights });
     const scored = rights.map((id, place) => ({ id, score: scores[place] }));
     $("#answer").replaceChildren(chances(scored.sort((one, other) => other.score - one.score)));
