@@ -67,13 +67,22 @@ def timed(*command):
 def register(rows):
     spec = write_log(rows)
     shutil.rmtree(HOME / "datasets" / spec.stem, ignore_errors=True)
-    return timed("-m", "eyecatch", "data", "add", spec, "--json", "--workspace", HOME)
+    words = ["data", "add", spec, "--memory", "4GiB", "--json", "--workspace", HOME]
+    return timed("-m", "eyecatch", *words)
 
 
 def prepare_with_pandas(rows):
     with TemporaryDirectory(dir=WORK) as folder:
         script = Path(__file__).with_name("careful_pandas.py")
         return timed(script, write_log(rows).with_suffix(".csv"), folder)
+
+
+def sort_with_duckdb(rows):
+    with TemporaryDirectory(dir=WORK) as folder:
+        ordered = f"FROM '{write_log(rows).with_suffix('.csv')}' ORDER BY time"
+        query = f"SET memory_limit = '3.2GiB'; SET temp_directory = '{folder}'; "
+        query += f"SET enable_progress_bar = false; COPY ({ordered}) TO '{folder}/sorted.parquet'"
+        return timed("-c", "import duckdb, sys; duckdb.execute(sys.argv[1]); print({})", query)
 
 
 def show(name, results):
@@ -95,6 +104,8 @@ def growth():
     small, large = show("5M", [register(SMALL) for _ in range(3)]), show("50M", [register(LARGE)])
     sort = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
     print(f"  {large / small:.1f} times as long, where n log n gives {sort:.1f}")
+    small, large = (sort_with_duckdb(rows)["seconds"] for rows in (SMALL, LARGE))
+    print(f"  {large / small:.1f} times for DuckDB to sort the same files by time")
 
 
 def epoch():

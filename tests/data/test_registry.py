@@ -79,7 +79,7 @@ def test_purchases_that_lost_a_leading_zero_are_diagnosed(shop, real_data):
         label=None,
         items={"images": str(real_data / "hm" / "images")},
     )
-    with pytest.raises(EyecatchError, match=r'(?s)such as "1\d{8}".*such as "0\d{9}".*zeros'):
+    with pytest.raises(EyecatchError, match=r'(?s)"1\d{8}".*"0\d{9}".*zeros.*item_digits = 10'):
         add_dataset(spec, shop.workspace)
 
 

@@ -7,6 +7,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import scale
 
 from eyecatch.media import AUDIO, EncoderSettings, encode_media, find_media
+from eyecatch.media.features import read_source
+from eyecatch.media.modalities import UnreadableError
 from eyecatch.media.sound import MAX_SECONDS, decode_sound
 
 
@@ -83,3 +85,12 @@ def test_spoken_digits_are_told_apart_in_another_voice(encoder, takes, real_data
     digits = [d for d, *_ in train + test]
     model = RidgeClassifier(100).fit(features[: len(train)], digits[: len(train)])
     assert model.score(features[len(train) :], digits[len(train) :]) >= 0.6
+
+
+def test_a_clip_past_a_limit_is_refused_unread(tmp_path):
+    with pytest.raises(UnreadableError, match="over 3 hours"):
+        decode_sound(wav(np.zeros(11_000), 1), 16_000)
+    with (path := tmp_path / "sparse.wav").open("wb") as file:
+        file.truncate(2 << 30)
+    with pytest.raises(UnreadableError, match="over 1 GiB"):
+        read_source(path)

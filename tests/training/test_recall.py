@@ -23,3 +23,11 @@ def test_the_correction_keeps_popular_items_popular(add_log):
     scores = {int(item.id): item.score for item in eyecatch.recommend(run, "new", k=200).items}
     slope, _ = np.polyfit(np.log(chances[:50]), [scores[item] for item in range(50)], 1)
     assert slope == pytest.approx(1, abs=0.25)
+
+
+def test_a_rows_own_item_is_no_negative_though_the_batch_has_it_again(add_log):
+    """With a single item, every rival is the row's own, and so there is nothing to get wrong."""
+    log = {"user": range(200), "item": "only", "clicked": [1, 0] * 100}
+    dataset = add_log(log, user="user", item="item", label="clicked")
+    run = eyecatch.train(dataset, "two-tower", settings={"max_steps": 2}).run
+    assert eyecatch.open_run(run).curves.last_values()["train/loss"] == 0

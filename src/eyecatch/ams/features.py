@@ -10,7 +10,8 @@ from torch import Tensor
 
 from eyecatch.ams.selection import bucket
 from eyecatch.data import RawFeatures
-from eyecatch.data.storage import PRELOADED_SHARE, machine_memory
+from eyecatch.data.memory import machine_memory
+from eyecatch.data.storage import PRELOADED_SHARE
 from eyecatch.errors import EyecatchError
 
 DEVICE_SHARE = 0.5

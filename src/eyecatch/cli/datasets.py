@@ -1,5 +1,6 @@
 """`eyecatch data ...`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,21 @@ import typer
 import eyecatch
 from eyecatch.api.changes import parse_changes, split_values
 from eyecatch.cli.options import DatasetArgument, JsonOption, WorkspaceOption
+
+
+def _limit_memory(limit: str | None) -> None:
+    if limit:
+        os.environ["EYECATCH_MEMORY"] = limit
+
+
+MemoryOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="SIZE",
+        callback=_limit_memory,
+        help="Spill to disk past this, as in 4GiB. Default: a sixth of the machine's.",
+    ),
+]
 
 app = typer.Typer(
     help="Register click logs, pairs of texts and classified files as datasets.",
@@ -42,6 +58,7 @@ def init(
 @app.command()
 def add(
     spec: Annotated[Path, typer.Argument(metavar="SPEC", help="A TOML file.")],
+    memory: MemoryOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
@@ -78,6 +95,7 @@ def append(
         Path | None,
         typer.Option(metavar="FOLDER", help="New or changed clips, or a file of ready vectors."),
     ] = None,
+    memory: MemoryOption = None,
     as_json: JsonOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:

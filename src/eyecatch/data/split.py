@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eyecatch.data.columns import Columns, unpack
+from eyecatch.data.events_spec import EventsSpec
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.histories import Histories
 from eyecatch.data.shuffle import batch_positions
@@ -41,6 +42,11 @@ def row_type(columns: Columns, *, rated: bool, requests: bool = False) -> np.dty
             *([("cutoff", np.int64)] if requests else []),
         ]
     )
+
+
+def cutoffs(rows: Rows, events: EventsSpec) -> NDArray[np.int64]:
+    """Return the time from which events are hidden from each row."""
+    return np.asarray(rows["cutoff"] if events.request else rows["time"] - events.delay)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import mmap
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,9 +14,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+from eyecatch.data.memory import machine_memory
+
 CHUNK_ROWS = 1 << 17
 PRELOADED_SHARE = 0.25
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 ViewT = TypeVar("ViewT")
 Rows = NDArray[Any]
@@ -62,15 +63,6 @@ def preload(array: NDArray[Any]) -> None:
     """Read through a mapped array that fits in memory: quicker than faulting it in at random."""
     if array.nbytes < PRELOADED_SHARE * machine_memory():
         array.reshape(-1).view(np.uint8)[:: mmap.PAGESIZE].sum()
-
-
-def machine_memory() -> int:
-    """Return the bytes that the machine has, or the container if that is less."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
 
 
 def chunks(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

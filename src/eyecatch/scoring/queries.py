@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from eyecatch.data import Dataset, Split
 from eyecatch.data.histories import NO_HISTORIES, entries_of
 from eyecatch.data.interactions import EARLIEST, Interactions
-from eyecatch.data.split import LATEST
+from eyecatch.data.split import LATEST, cutoffs
 from eyecatch.data.storage import Rows
 from eyecatch.data.vocabulary import UNKNOWN
 
@@ -61,7 +61,7 @@ class Queries:
     def of(cls, dataset: Dataset, split: Split, rows: Rows) -> "Queries":
         """Cut users' pasts where the histories of `rows`, which are of `split`, were cut."""
         users, events, past = rows["user"], dataset.spec.events, dataset.interactions
-        before = rows["cutoff"] if events.request else rows["time"] - events.delay
+        before = cutoffs(rows, events)
         starts, seen = past.events.cut(users, before, len(past.values))
         queries = cls(replace(split, rows=rows), past, starts, seen, seen)
         if events.split_by_time or dataset.is_refit:

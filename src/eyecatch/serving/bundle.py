@@ -121,11 +121,7 @@ def write_bundle(
     source: Source, target: Path, *, encoders: bool, finish: Callable[[Source], object]
 ) -> About:
     """Write a run's bundle, whole or not at all. `finish` may add to it before it appears."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
-        raise EyecatchError(
-            f"{target} is there already, and a server may be reading it.",
-            "Export to a new folder. A server can swap to it without a pause.",
-        )
+    _require_free(target)
     about = source.about.model_copy(update={"exported": datetime.now(UTC)})
     with beside(target) as scratch:
         (draft := scratch / "bundle").mkdir()
@@ -143,8 +139,21 @@ def write_bundle(
             draft / RECORD, {"about": about.model_dump(mode="json"), "run": run, "sizes": sizes}
         )
         finish(Source.of_bundle(draft))
-        publish(draft, target)
+        try:
+            publish(draft, target)
+        except OSError:
+            # Another export may have taken the place in the meantime.
+            _require_free(target)
+            raise
     return about
+
+
+def _require_free(target: Path) -> None:
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise EyecatchError(
+            f"{target} is there already, and a server may be reading it.",
+            "Export to a new folder. A server can swap to it without a pause.",
+        )
 
 
 def _write_event_model(source: Source, dataset: Dataset, folder: Path, encoders: bool) -> None:

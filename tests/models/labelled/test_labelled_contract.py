@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from fastapi.testclient import TestClient
+from PIL import Image
 from safetensors.numpy import load_file
 
 import eyecatch
 from eyecatch import EyecatchError, Interrupted
 from eyecatch.api.bundles import open_service
+from eyecatch.data import LabelledSpec
 from eyecatch.training.standalone import StandaloneTask
 from eyecatch.web.endpoint import create_app
 
@@ -214,3 +216,19 @@ def test_they_refuse_a_click_log_and_settings_that_do_nothing(add_log):
         eyecatch.train("log", "siamese")
     with pytest.raises(EyecatchError, match="flip would change nothing"):
         eyecatch.train("stripes", settings={"flip": True})
+
+
+@pytest.mark.parametrize("table", ["pairs", "classes"])
+def test_random_labels_are_not_learned(table, tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"label": random.integers(2, size=1500), "q": np.arange(1500) // 5})
+    rows = rows.assign(a=random.integers(10**6, size=1500), path=[f"{n}.png" for n in range(1500)])
+    rows.to_csv(path := tmp_path / "rows.csv")
+    for name in rows["path"] if table == "classes" else ():
+        Image.fromarray(random.integers(256, size=(4, 4, 3), dtype=np.uint8)).save(tmp_path / name)
+    keys = {"left": "q", "right": "a"} if table == "pairs" else {}
+    keys |= {"path": str(path), "label": "label", "test_share": 0.5}
+    spec = {"name": "noise", table: keys, "encoders": {"text": "ngrams", "image": "pixels"}}
+    dataset = eyecatch.add_dataset(LabelledSpec.parse(spec, ""), workspace=tmp_path / "home")
+    test = eyecatch.train(dataset, settings={"epochs": 3}).test
+    assert (test.auc if table == "pairs" else test.accuracy) == pytest.approx(0.5, abs=0.06)

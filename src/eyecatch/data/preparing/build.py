@@ -176,7 +176,7 @@ def _write_splits(
     )
     if events.request:
         write_requests(db, folder, inputs.earlier_folder)
-    encode_events(db, events, featurizer, folder, labelled=True)
+    encode_events(db, events, featurizer, folder, labelled=True, numbered=False)
     drop_events(db)
     histories = write_histories(db, events, featurizer, folder / "histories", scratch, earlier)
     sampler = None

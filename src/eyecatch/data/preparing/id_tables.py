@@ -11,6 +11,7 @@ from eyecatch.data.featurizer import Catalogue
 from eyecatch.data.histories import Histories
 from eyecatch.data.storage import CHUNK_ROWS, Rows, padded
 from eyecatch.data.vocabulary import UNKNOWN
+from eyecatch.errors import EyecatchError
 
 Counts = NDArray[np.int64]
 
@@ -57,6 +58,11 @@ def fit_id_table(
     else:
         new = np.flatnonzero(counts >= training.events.min_count)
     new = new[(rows[new] == UNKNOWN) & (new != UNKNOWN)]
+    if catalogue.role == "item" and not (len(new) or rows.any()):
+        raise EyecatchError(
+            f"no item has the {training.events.min_count:,} training rows that min_count asks for.",
+            "Lower it.",
+        )
     rows[new] = rows.max() + 1 + np.arange(len(new))
     np.save(catalogue.folder / "rows.npy", rows)
     np.save(catalogue.folder / "counts.npy", np.bincount(rows, counts).astype(np.int64))

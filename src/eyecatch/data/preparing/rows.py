@@ -14,7 +14,7 @@ from eyecatch.data.preparing.features import Encoding, feature_columns, fill_fea
 from eyecatch.data.preparing.given_histories import number_histories
 from eyecatch.data.preparing.negatives import NegativeSampler, forget_strangers
 from eyecatch.data.preparing.queries import Database, stream
-from eyecatch.data.split import row_type
+from eyecatch.data.split import cutoffs, row_type
 from eyecatch.data.storage import Rows, open_table, write_table
 from eyecatch.data.vocabulary import UNKNOWN
 
@@ -32,18 +32,25 @@ def write_requests(db: Database, folder: Path, earlier: Path | None) -> None:
 
 
 def encode_events(
-    db: Database, events: EventsSpec, featurizer: Featurizer, folder: Path, *, labelled: bool
+    db: Database,
+    events: EventsSpec,
+    featurizer: Featurizer,
+    folder: Path,
+    *,
+    labelled: bool,
+    numbered: bool = True,
 ) -> None:
-    """Create the table `encoded` from the view `events`. `folder` is the dataset's."""
+    """Create the table `encoded` from the view `events`. `folder` is the dataset's.
+
+    It is large, so only if `numbered` does it keep each `row`, and a `cutoff` only for requests.
+    """
     encoding = Encoding(db)
-    cutoff = f"e.time - {events.delay}"
     if events.request:
         db.register("requests", open_table(folder / REQUESTS))
         encoding.joins.append("LEFT JOIN requests r ON r.user = e.user AND r.request = e.request")
-        cutoff = f"least({cutoff}, r.start)"
+        encoding.selects.append(f"least(e.time - {events.delay}, r.start) AS cutoff")
     encoding.selects += [
-        "e.row, e.split, e.time",
-        f"{cutoff} AS cutoff",
+        "e.row, " * numbered + "e.split, e.time",
         f"{label_of(events) if labelled else '0::TINYINT'} AS label",
         f"{'e.user IS NULL' if events.user else 'true'} AS anonymous",
     ]
@@ -66,7 +73,12 @@ def encode_events(
 
 def time_order(events: EventsSpec) -> str:
     """Return SQL that orders rows by time, and breaks ties by content, never by input order."""
-    content = ["e.user", "e.item", "e.label", "e.cutoff"]
+    content = [
+        "e.user",
+        "e.item",
+        "e.label",
+        "e.cutoff" if events.request else f"e.time - {events.delay}",
+    ]
     content += ["e.rating"] * (events.positive_from is not None)
     content += ["e.history_start", "e.history_length"] * bool(events.history)
     content += [column.alias for column in feature_columns(events)]
@@ -94,16 +106,17 @@ class RowMaker:
     def rows(self, split: int, order: str) -> Iterator[Rows]:
         """Yield one split, in the order that the SQL `order` gives."""
         featurizer, dtype = self.featurizer, self.dtype
-        query = f"SELECT * EXCLUDE (row, split) FROM encoded e WHERE split = {split}"
+        columns = "COLUMNS(lambda name: name NOT IN ('row', 'split'))"
+        query = f"SELECT {columns} FROM encoded e WHERE split = {split}"
         for batch in stream(self.db, f"{query} ORDER BY {order}"):
             rows = np.zeros(len(batch), dtype)
             for name in set(batch.schema.names).intersection(dtype.names or ()):
                 rows[name] = np.asarray(batch[name])
             fill_features(rows, batch, featurizer.event_columns)
             if self.given_from is None:
-                rows["history_start"], rows["history_length"] = self.histories.cut(
-                    batch["user"].to_numpy(), batch["cutoff"].to_numpy(), featurizer.history_length
-                )
+                users, before = batch["user"].to_numpy(), cutoffs(rows, self.events)
+                stretches = self.histories.cut(users, before, featurizer.history_length)
+                rows["history_start"], rows["history_length"] = stretches
             else:
                 rows["history_start"] += self.given_from
             if self.sampler:

@@ -113,9 +113,19 @@ class Cells:
         text = self.written
         if self.is_numeric:
             return text
-        bare = f"{text} >= '!' AND {text} < '~' AND ascii({text}[-1]) BETWEEN 33 AND 126"
-        padded = f"CASE WHEN {text} = '' OR {bare} THEN false ELSE {self.trimmed} != {text} END"
-        return f"nullif({self.trimmed if self.first(padded) else text}, '')"
+        padded = f"CASE WHEN {self._bare} THEN false ELSE {self.trimmed} != {text} END"
+        return f"nullif({self.trimmed if not self.is_tidy and self.first(padded) else text}, '')"
+
+    @cached_property
+    def is_tidy(self) -> bool:
+        """Whether no cell has a plus, or anything but plain ASCII at its ends."""
+        return not self.first(f"NOT ({self._bare}) OR contains({self.written}, '+')")
+
+    @property
+    def _bare(self) -> str:
+        text = self.written
+        ends = f"{text} >= '!' AND {text} < '~' AND ascii({text}[-1]) BETWEEN 33 AND 126"
+        return f"{text} = '' OR {ends}"
 
     def first(self, condition: str) -> Cell | None:
         """Find the first cell for which an SQL `condition` holds."""

@@ -7,30 +7,43 @@ from pathlib import Path
 
 import duckdb
 
-from eyecatch.data.storage import machine_memory
+from eyecatch.data.memory import LIMIT, memory_limit
+from eyecatch.errors import EyecatchError
+from eyecatch.formatting import size
 
-# DuckDB overshoots its limit, and Arrow, NumPy and the page cache need room beside it.
-MEMORY_SHARE = 0.25
+# DuckDB overshoots its own limit, and Python, Arrow and NumPy need room beside it.
+DATABASE_SHARE, BESIDE = 0.85, 170 << 20
+THREAD_BYTES = 128 << 20
 
 
 @contextmanager
 def connect(scratch: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     """Open an empty database that spills to `scratch` and never reaches for the network."""
     scratch.mkdir(parents=True, exist_ok=True)
+    own = int((limit := memory_limit()) * DATABASE_SHARE) - BESIDE
     db = duckdb.connect(
         config={
             "temp_directory": str(scratch),
-            "memory_limit": f"{int(machine_memory() * MEMORY_SHARE)}B",
+            "memory_limit": f"{own}B",
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
         }
     )
     db.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
     with db:
+        [(threads,)] = db.execute("SELECT current_setting('threads')").fetchall()
+        db.execute(f"SET threads = {min(threads, own // THREAD_BYTES)}")
         try:
             yield db
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise OSError(str(error).partition("\n")[0]) from error
+            cause = str(error).partition("\n")[0]
+            # DuckDB also says that it is out of memory when there is no disk left to spill to.
+            if isinstance(error, duckdb.IOException) or "offload" in cause:
+                raise OSError(cause) from error
+            raise EyecatchError(
+                f"this table can't be prepared within the memory limit of {size(limit)}.",
+                f"Raise it with --memory, or with ${LIMIT}.",
+            ) from error
 
 
 def literal(text: str) -> str:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 import duckdb
 import pyarrow as pa
@@ -128,8 +128,8 @@ class Grid(Part):
     def ends_with_totals(self, tail: list[list[str]]) -> bool:
         if not tail or self.layout.skip_last == 0:
             return False
-        others = [cells for cells in self._head + tail[:-1] if cells != tail[-1]]
-        return margins.is_totals(tail[-1], others)
+        first = list(takewhile(lambda cells: cells != tail[-1], self._head))
+        return all(margins.is_totals(tail[-1], others) for others in (first, tail[:-1]))
 
     def _of_full_width(self, record: Record) -> list[str]:
         if (width := len(record.cells)) != len(self.headers):

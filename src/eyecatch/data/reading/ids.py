@@ -59,7 +59,7 @@ def without_fraction(cells: Cells) -> str:
 
 def _exact(cells: Cells) -> str:
     raw, fix = cells.raw, "Export the column as text or as integers."
-    if cells.type == "varchar":
+    if cells.type == "varchar" and not cells.is_tidy:
         cells.refuse(
             f"CASE WHEN contains({raw}, '+') THEN {matches(cells.trimmed, ROUNDED)} END",
             "holds the id {}, which a spreadsheet has rounded.",

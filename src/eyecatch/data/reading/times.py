@@ -77,16 +77,14 @@ def _starts_with_number(cells: Cells) -> bool:
 
 def _counted(cells: Cells, unit: str | None) -> str:
     """SQL for a column of numbers: Unix times, steps, or dates such as 20260324."""
-    cell = cells.raw
+    cell = cells.raw if cells.is_numeric else cells.text
     [(low, high, whole)] = cells.db.sql(f"""
         SELECT coalesce(min(size), 0), coalesce(max(size), 0), bool_and(size = floor(size))
         FROM (SELECT abs(TRY_CAST({cell} AS DOUBLE)) AS size FROM staged)
         WHERE size > 0 AND isfinite(size)
     """).fetchall()
     # Through a decimal, a fraction of a second is the same whether it came as text or as a float.
-    number = (
-        f"TRY_CAST({cell} AS BIGINT)" if whole else f"TRY_CAST({cells.written} AS DECIMAL(28, 7))"
-    )
+    number = f"TRY_CAST({cell} AS BIGINT)" if whole else f"TRY_CAST({cells.text} AS DECIMAL(28, 7))"
     if not unit:
         if not whole and SPREADSHEET_DAYS[0] <= low <= high <= SPREADSHEET_DAYS[1]:
             cells.refuse(
