@@ -97,3 +97,22 @@ def test_a_log_with_no_users_is_learned_from_its_histories_and_served(shop, tmp_
         tmp_path / "bundle", history=["2", "4", "6"], allow=range(20), k=3
     ).items
     assert [int(each.id) % 2 for each in best] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "printed", ["[1.0, 2.0]", "[1. 2.]", "[np.int64(1), np.str_('2')]", "[1, None, nan, 2]"]
+)
+def test_a_list_is_read_as_numpy_and_pandas_print_it(shop, printed):
+    keys = {"history": "past"}
+    plain, other = (
+        shop.add([e | {"past": past, "item": e["item"][1:]} for e in log(shop)], name=name, **keys)
+        for name, past in {"plain": "1^2", "other": printed}.items()
+    )
+    assert shop.decode(*other.splits) == shop.decode(*plain.splits)
+
+
+def test_rows_to_score_are_told_of_histories_that_are_absent_or_unknown(shop, capsys):
+    dataset = shop.add(log(shop), history="past")
+    for cells, note in (({"pats": "i1"}, 'no column "past"'), ({"past": "x^y"}, "100% of the ids")):
+        with shop.read(dataset, [{"user": "u1", "item": "i1"} | cells], labelled=False):
+            assert note in capsys.readouterr().err

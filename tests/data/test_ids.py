@@ -49,6 +49,28 @@ def test_a_later_file_that_lost_them_is_refused(shop):
         pass
 
 
+def test_one_of_the_events_files_that_lost_them_is_refused(shop):
+    shop.write("day1.csv", log(shop, 3))
+    shop.write("day2.csv", log(shop, start=200))
+    for path in ("day?.csv", {"train": "day1.csv", "test": "day2.csv"}):
+        with pytest.raises(EyecatchError, match=r"day2\.csv .* where day1\.csv .* leading zeros"):
+            eyecatch.add_dataset(shop.spec(path=path), workspace=shop.workspace.root)
+
+
+def test_histories_and_new_items_that_lost_them_are_refused(shop, tmp_path):
+    shop.write("items.csv", ITEMS)
+    dataset = shop.add([e | {"past": "085"} for e in log(shop, 3)], history="past", items=TABLE)
+    row = {"user": "u1", "item": "085", "past": "86^87"}
+    with (
+        pytest.raises(EyecatchError, match="leading zeros"),
+        shop.read(dataset, [row], labelled=False),
+    ):
+        pass
+    eyecatch.export(eyecatch.train(dataset, settings={"max_steps": 3}).run, tmp_path / "bundle")
+    with pytest.raises(EyecatchError, match="leading zeros"):
+        eyecatch.add_items(tmp_path / "bundle", shop.write("more.csv", [ITEMS[0] | {"item": 86}]))
+
+
 def test_a_photo_named_on_a_mac_matches_its_item(shop):
     shop.paint({normalize("NFD", f"é{n}"): "red" for n in range(30)})
     events = [e | {"item": e["item"].replace("i", "é")} for e in shop.log()]

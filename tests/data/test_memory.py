@@ -44,8 +44,10 @@ def test_the_limit_is_a_share_of_the_containers_memory_unless_given(tmp_path, mo
     monkeypatch.setattr(memory, "CONTAINER_LIMITS", [limit := tmp_path / "memory.max"])
     limit.write_text(str(1 << 30))
     assert memory.memory_limit() == 1 << 29
+    monkeypatch.setenv("EYECATCH_MEMORY", "0.75 GiB")
+    assert memory.memory_limit() == 3 << 28
     monkeypatch.setenv("EYECATCH_MEMORY", "2 GiB")
-    assert memory.memory_limit() == 2 << 30
+    assert memory.memory_limit() == 1 << 30
     monkeypatch.setenv("EYECATCH_MEMORY", "plenty")
     with pytest.raises(EyecatchError, match="no memory limit"):
         memory.memory_limit()

@@ -81,7 +81,7 @@ class Dataset:
     spec: Spec = field(repr=False)
     summary: Summary = field(repr=False)
     settled: dict[str, dict[str, str]] = field(repr=False)
-    """For `events`, `user` and `item`: day order and decimal marks, for files that show none."""
+    """By table: day order, decimal marks and rows left out, for later files."""
     end: int = field(repr=False)
     """The time of its last event, as rows hold it."""
     featurizer: Featurizer = field(repr=False)

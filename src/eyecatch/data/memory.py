@@ -30,7 +30,7 @@ def memory_limit() -> int:
         return int(max(SHARE * total, min(SMALL_MACHINES_SHARE * total, ENOUGH), LEAST))
     with suppress(ValidationError):
         if (limit := TypeAdapter(ByteSize).validate_python(given)) >= LEAST:
-            return int(limit)
+            return min(int(limit), machine_memory())
     raise EyecatchError(
         f'"{given}" is no memory limit to work in.', "Give one of 400MB or more, such as 8GiB."
     )

@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from eyecatch.data import Dataset
 from eyecatch.data.preparing.features import feature_columns
+from eyecatch.data.preparing.zeros import refuse_lost_zeros_since
 from eyecatch.data.reading import Column, Role, Source, connect, files_of, read_table
 from eyecatch.errors import EyecatchError
 from eyecatch.media import MODALITIES, TEXT, Modality, find_media, holds_vectors, read_vectors
@@ -42,14 +43,16 @@ def read_items(dataset: Dataset, table: Source | None, media: dict[Modality, Pat
 def _read_table(dataset: Dataset, table: Source) -> dict[str, Item]:
     side = dataset.spec.items
     declared = {column.name: column for column in feature_columns(side)}
-    key = side.id or catalogue_of(dataset).name
+    catalogue, settled = catalogue_of(dataset), dataset.settled.get("item")
+    key = Column("id", side.id or catalogue.name, Role.ID, blank=False, digits=catalogue.digits)
     columns = [
         declared.get(name) or Column(f"cell{place}", name, Role.TEXT, required=False)
         for place, name in enumerate(dataset.item_table.column_names)
     ]
     with TemporaryDirectory() as scratch, connect(Path(scratch)) as db:
-        wanted, layout = [Column("id", key, Role.ID, blank=False), *columns], side.for_other_files()
-        loaded = read_table(db, "items", table, layout, wanted, dataset.settled.get("item"))
+        layout = side.for_other_files(settled)
+        loaded = read_table(db, "items", table, layout, [key, *columns], settled)
+        refuse_lost_zeros_since(db, catalogue, "items", loaded.name, dataset.ref)
         rows = db.sql("FROM items i ORDER BY i.row").to_arrow_table().to_pylist()
     items: dict[str, Item] = {}
     for row in rows:

@@ -1,10 +1,10 @@
 from datetime import datetime
 
 import pytest
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from eyecatch import EyecatchError
-from eyecatch.data.reading import Layout, Role
+from eyecatch.data.reading import Column, Layout, Role, read_table
 
 
 @pytest.fixture
@@ -65,3 +65,34 @@ def test_a_damaged_workbook_and_an_id_that_a_spreadsheet_rounded_are_refused(boo
         read(write(book(sheet=[["id"]]).read_bytes()[:-100]), id=Role.ID)
     with pytest.raises(EyecatchError, match=r"line 3: .* has rounded"):
         read(write("id,n\n1e5,1\n1.00001E+18,2"), id=Role.ID)
+
+
+def test_numbers_keep_their_size_whatever_the_decimal_mark_of_texts(book, read, db):
+    path = book(sheet=[["price"], [1.125], ["-"], [2.375]])
+    read_table(db, "t", path, Layout(), [Column("x", "price", Role.NUMBER)], {"x": ","})
+    assert db.sql("SELECT x FROM t ORDER BY row").fetchall() == [(1.125,), (None,), (2.375,)]
+    path, commas = book(sheet=[["price"], ["1.250"], ["1,250"], [3]]), Layout(decimal=",")
+    assert read(path, commas, price=Role.NUMBER) == [(1250,), (1.25,), (3,)]
+    with pytest.raises(EyecatchError, match=r'row 3: .* "1,250" as text'):
+        read(book(sheet=[["price"], [2.5], ["1,250"]]), price=Role.NUMBER)
+
+
+def test_a_cell_merged_downwards_counts_in_each_row(book, read):
+    rows = [["user", "item"], ["u", "a"], [None, "b"], [None, "c"], ["v", "d"], [None, "e"]]
+    path = book(sheet=[[], *([None, None, *row] for row in rows)])
+    (merged := load_workbook(path)).active.merge_cells("C3:C4")
+    merged.active.merge_cells("C6:C7")
+    merged.save(path)
+    assert read(path, user=Role.ID) == [("u",), ("u",), (None,), ("v",), ("v",)]
+
+
+def test_a_note_far_beside_the_table_does_not_move_its_header(book, read):
+    rows = [["id", "n", "rare"], ["a", 1], ["b", 2, 3, *[None] * 7, "check this"], ["c", 3]]
+    assert read(book(sheet=rows), rare=Role.NUMBER) == [(None,), (3,), (None,)]
+
+
+def test_a_sheet_past_the_limit_is_refused(book, read):
+    (sparse := load_workbook(path := book(sheet=[["id"]]))).active["XFD1048576"] = "x"
+    sparse.save(path)
+    with pytest.raises(EyecatchError, match="too large"):
+        read(path, id=Role.ID)

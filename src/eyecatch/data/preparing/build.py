@@ -23,7 +23,7 @@ from eyecatch.data.preparing.catalogues import (
     write_ids,
 )
 from eyecatch.data.preparing.cautions import about_newcomers, find_warnings
-from eyecatch.data.preparing.events import drop_events, load_events
+from eyecatch.data.preparing.events import LoadedEvents, drop_events, load_events
 from eyecatch.data.preparing.features import fit_columns
 from eyecatch.data.preparing.given_histories import list_history_ids
 from eyecatch.data.preparing.histories import write_histories
@@ -38,7 +38,11 @@ from eyecatch.data.preparing.rows import RowMaker, encode_events, time_order, wr
 from eyecatch.data.preparing.side_tables import load_side_table, write_side_table
 from eyecatch.data.preparing.splitting import TRAIN, split_events
 from eyecatch.data.preparing.tally import Tally, summarise_split
-from eyecatch.data.preparing.zeros import refuse_lost_zeros, refuse_lost_zeros_since
+from eyecatch.data.preparing.zeros import (
+    refuse_lost_zeros,
+    refuse_lost_zeros_among,
+    refuse_lost_zeros_since,
+)
 from eyecatch.data.raw_features import RawFeatures
 from eyecatch.data.reading import connect
 from eyecatch.data.split import SPLITS, Split
@@ -65,7 +69,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
             raise AlreadyStoredError(loaded.name)
         steps = split_events(db, inputs, loaded, scratch, warnings)
         bar.describe("Numbering users and items")
-        located = _number_ids(db, inputs, featurizer, folder, loaded.name)
+        located = _number_ids(db, inputs, featurizer, folder, loaded)
         bar.describe("Writing the splits")
         tallies = _write_splits(db, inputs, featurizer, steps, folder, scratch)
         train, valid, _ = open_splits(folder, featurizer, Histories.open(folder / "histories"))
@@ -134,7 +138,7 @@ def build_dataset(inputs: Inputs, folder: Path, scratch: Path, workspace: Worksp
 
 
 def _number_ids(
-    db: Database, inputs: Inputs, featurizer: Featurizer, folder: Path, events_name: str
+    db: Database, inputs: Inputs, featurizer: Featurizer, folder: Path, events: LoadedEvents
 ) -> list[ItemMedia]:
     """Load the side tables and find the media, and give an index to every id in any of them."""
     spec, earlier, located = inputs.spec, inputs.earlier, []
@@ -151,14 +155,16 @@ def _number_ids(
             list_history_ids(db)
             names["history_ids"] = f'the column "{spec.events.history}"'
         before = earlier.featurizer.catalogue(role) if earlier else None
-        own = f"{role}_ids", events_name
+        own = f"{role}_ids", events.name
+        if not earlier:
+            refuse_lost_zeros_among(db, catalogue, events.files)
         for other in [own, *names.items()]:
             if earlier and before:
                 refuse_lost_zeros_since(db, before, *other, earlier.ref)
             # What comes later may describe only products that nobody has been shown yet.
             elif other != own:
                 refuse_lost_zeros(db, catalogue, own, other, later=False)
-                refuse_no_match(db, role, *other, events_name)
+                refuse_no_match(db, role, *other, events.name)
         write_ids(db, catalogue, [f"{role}_ids", *names], before)
         if spec.side(role).path:
             write_side_table(db, spec, catalogue, table, folder, inputs.earlier_folder)

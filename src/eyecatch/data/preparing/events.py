@@ -22,6 +22,8 @@ class LoadedEvents:
     rows: int
     place: Callable[[int], str]
     """Says where a `row` of the last source is, such as `clicks.csv, line 1042`."""
+    files: list[tuple[str, str]]
+    """SQL for each one's rows, and its name."""
 
 
 def event_columns(events: EventsSpec, *, labelled: bool, new: bool) -> list[Column]:
@@ -60,8 +62,8 @@ def load_events(db: Database, inputs: Inputs) -> LoadedEvents:
     if earlier:
         columns = [replace(c, required=False) if c.role is Role.SPLIT else c for c in columns]
     _refuse_copies([path for source in inputs.events.values() for path in files_of(source)])
-    selects, names, rows = [], [], 0
-    layout, start = inputs.layout(events), earlier.end + 1 if earlier else 0
+    selects, names, files, rows = [], [], [], 0
+    layout, start = inputs.layout(events, "events"), earlier.end + 1 if earlier else 0
     for part, (given, source) in enumerate(inputs.events.items()):
         settled = inputs.settled.get("events")
         loaded = read_table(
@@ -72,9 +74,13 @@ def load_events(db: Database, inputs: Inputs) -> LoadedEvents:
         split = "" if events.split else f", {'NULL' if given is None else given} AS split"
         selects.append(f"SELECT *{time}{split} FROM events_{part} e")
         names.append(loaded.name)
+        files += [
+            (f"(FROM events_{part} e WHERE e.row >= {first} AND e.row < {end})", name)
+            for name, first, end in loaded.files
+        ]
         rows += loaded.rows
     db.execute(f"CREATE VIEW unsplit AS {' UNION ALL '.join(selects)}")
-    return LoadedEvents(", ".join(names), rows, loaded.place)
+    return LoadedEvents(", ".join(names), rows, loaded.place, files)
 
 
 def _refuse_copies(paths: list[Path]) -> None:

@@ -67,8 +67,8 @@ class Inputs:
     def earlier_folder(self) -> Path | None:
         return self.earlier.folder if self.earlier else None
 
-    def layout(self, declared: Layout) -> Layout:
-        return declared.for_other_files() if self.earlier else declared
+    def layout(self, declared: Layout, table: str) -> Layout:
+        return declared.for_other_files(self.settled.get(table)) if self.earlier else declared
 
 
 def _place(spec: Spec, modality: Modality) -> Path:

@@ -15,7 +15,7 @@ from pyarrow.compute import if_else
 from eyecatch.data.dataset import Dataset
 from eyecatch.data.featurizer import Featurizer
 from eyecatch.data.preparing.events import event_columns
-from eyecatch.data.preparing.given_histories import given_items
+from eyecatch.data.preparing.given_histories import MEMBERS, given_items
 from eyecatch.data.preparing.negatives import sampler_for_new_rows
 from eyecatch.data.preparing.queries import Database, one_row, stream
 from eyecatch.data.preparing.rows import RowMaker, encode_events
@@ -27,7 +27,9 @@ from eyecatch.data.reading import Column, Loaded, Role, Source, connect, origina
 from eyecatch.data.split import LATEST, Split
 from eyecatch.data.storage import altered, open_rows, write_rows
 from eyecatch.data.summary import Coverage, as_datetime, moment
+from eyecatch.data.vocabulary import UNKNOWN
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.progress import notify
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def read_new_rows(
 ) -> Iterator[NewRows]:
     """Do the work of `Dataset.read`."""
     events, featurizer = dataset.spec.events, dataset.featurizer
-    layout, histories = events.for_other_files(), dataset.train.histories
+    layout, histories = events.for_other_files(dataset.settled["events"]), dataset.train.histories
     columns = event_columns(events, labelled=labelled, new=True)
     if keep:
         columns.append(Column("kept", keep, Role.TEXT, required=False))
@@ -85,8 +87,10 @@ def read_new_rows(
         if events.time and not given:
             _refuse_old_rows(db, loaded, dataset)
         for each in featurizer.catalogues:
-            ids = f"(SELECT DISTINCT e.{each.role} AS id FROM loaded e)"
-            refuse_lost_zeros_since(db, each, ids, loaded.name, dataset.ref)
+            ids = f"SELECT DISTINCT e.{each.role} AS id FROM loaded e"
+            if given and each.role == "item":
+                ids += f" UNION SELECT unnest({MEMBERS}) FROM loaded"
+            refuse_lost_zeros_since(db, each, f"({ids})", loaded.name, dataset.ref)
         timed = f"* REPLACE (coalesce(e.time, {LATEST}) AS time)"
         selected = timed if events.time else f"*, {LATEST} AS time"
         db.execute(f"CREATE VIEW events AS SELECT {selected}, 0 AS split FROM loaded e")
@@ -97,6 +101,8 @@ def read_new_rows(
             sampler = sampler_for_new_rows(db, dataset, folder)
         if given:
             histories = replace(histories, items=given_items(db, folder))
+        if events.history:
+            _note_histories(events.history, histories.items if given else None, loaded.name)
         maker = RowMaker(db, events, featurizer, histories, sampler, 0 if given else None)
         write_rows(folder / "rows.npy", maker.dtype, maker.rows(split=0, order="e.row"))
         split = Split("new", open_rows(folder / "rows.npy"), featurizer, histories)
@@ -109,6 +115,13 @@ def read_new_rows(
             kept = _follow_negatives(kept, dataset, split, keep) if sampler else kept
         kept = None if kept is None else kept.combine_chunks()
         yield NewRows(split, kept, original, dataset.raw_features, db, sampler is not None, given)
+
+
+def _note_histories(column: str, given: NDArray[np.integer] | None, name: str) -> None:
+    if given is None:
+        notify(f'note: {name} has no column "{column}", so its rows get the stored histories.')
+    elif (unknown := np.count_nonzero(given == UNKNOWN)) > len(given) / 2:
+        notify(f'note: {unknown / len(given):.0%} of the ids in the column "{column}" are unknown.')
 
 
 def _refuse_old_rows(db: Database, loaded: Loaded, dataset: Dataset) -> None:

@@ -32,7 +32,7 @@ def load_side_table(db: Database, inputs: Inputs, catalogue: Catalogue) -> SideT
     """Create the table `<role>_given`, with one row for each `id`."""
     spec, role = inputs.spec, catalogue.role
     side, source = spec.side(role), inputs.tables[role]
-    layout = inputs.layout(side)
+    layout = inputs.layout(side, role)
     declared = [
         Column("id", side.id or catalogue.name, Role.ID, blank=False, digits=catalogue.digits)
     ]

@@ -41,6 +41,22 @@ def refuse_lost_zeros(
             )
 
 
+def refuse_lost_zeros_among(
+    db: Database, catalogue: Catalogue, files: list[tuple[str, str]]
+) -> None:
+    """Compare two of the events' files that spell an id with and without zeros, if any do."""
+    role = catalogue.role
+    twins = f"""SELECT w.id, s.id FROM {role}_ids w JOIN {role}_ids s ON s.id = ltrim(w.id, '0')
+        WHERE w.id >= '00' AND w.id < '0:' ORDER BY 1 LIMIT 1"""
+    if files[1:] and (spellings := one_row(db, twins)):
+        sides = [(f"(SELECT DISTINCT e.{role} AS id FROM {rows} e)", name) for rows, name in files]
+        whole, short = (
+            next(s for s in sides if db.execute(f"FROM {s[0]} WHERE id = ?", [id]).fetchone())
+            for id in spellings
+        )
+        refuse_lost_zeros(db, catalogue, short, whole, later=False)
+
+
 def refuse_lost_zeros_since(db: Database, stored: Catalogue, ids: str, name: str, ref: str) -> None:
     """Compare a later file's ids with those of the dataset `ref`."""
     db.register("stored_ids", stored.ids.table().select(["text"]).rename_columns(["id"]))

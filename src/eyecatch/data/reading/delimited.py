@@ -98,11 +98,10 @@ class Delimited(Grid):
         blank = " AND ".join(f"c{at} < '!' AND trim(c{at}, {blanks}) = ''" for at in picks)
         if db.sql(f"SELECT 1 FROM staged WHERE {blank} LIMIT 1").fetchall():
             return False
-        if footer := self.count_footer(tail):
-            db.execute(
-                f"DELETE FROM staged WHERE rowid >= (SELECT count(*) FROM staged) - {footer}"
-            )
-        return not self.ends_with_totals(tail[: len(tail) - footer])
+        [(rows,)] = db.sql("SELECT count(*) FROM staged").fetchall()
+        if footer := len(self.find_footer(tail)):
+            db.execute(f"DELETE FROM staged WHERE rowid >= {rows - footer}")
+        return not self.ends_with_totals(tail[: len(tail) - footer], rows - footer)
 
     def _last_rows(self, plain: Path) -> list[list[str]]:
         with plain.open("rb") as file:

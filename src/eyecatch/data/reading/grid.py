@@ -45,17 +45,17 @@ class Grid(Part):
         data = [record for record in head if record.line > self.skip]
         count, rows = layout.skip_first or 0, [record.cells for record in data]
         # A later file may well lack the row, and its first event must not go in that row's place.
-        if isinstance(layout, Precedent) and not margins.worded_columns(rows[:1], rows[count:]):
-            count = 0
-        if count and data:
-            self.skip = data[:count][-1].last_line
+        if isinstance(layout, Precedent):
+            count = len(list(takewhile(layout.above.__contains__, rows[:count])))
         elif self.skip and layout.skip_first is None and margins.begins_with_units(rows):
             raise EyecatchError(
                 f"{self._at(data[0].line)}: this row has words where the next ones have numbers, "
                 "as a row of units has.",
                 "Set skip_first = 1 to leave it out, or skip_first = 0 if it is data.",
             )
-        self._head = rows[count:]
+        if count and data:
+            self.skip = data[:count][-1].last_line
+        self.above, self._head = rows[:count], rows[count:]
 
     def schema(self) -> pa.Schema:
         return pa.schema([(header, pa.string()) for header in self.headers])
@@ -69,6 +69,8 @@ class Grid(Part):
         return self._at(next(islice(self.records(), row, None)).line)
 
     def hint(self, row: int, rows: int, text: str) -> str:
+        if isinstance(self.layout, Precedent):
+            return ""
         if row == 0 and not text[:1].isdigit():
             return "If the row holds units, set skip_first = 1."
         return "If the row holds totals, set skip_last = 1." if row == rows - 1 else ""
@@ -102,34 +104,39 @@ class Grid(Part):
     def checked(self, records: Iterable[Record]) -> Iterator[list[str]]:
         """Pass on the data, and refuse a row of another width."""
         tail: deque[Record] = deque()
+        passed = 0
         for record in records:
             tail.append(record)
             if len(tail) > TAIL_ROWS:
+                passed += 1
                 yield self._of_full_width(tail.popleft())
-        for _ in range(self.count_footer([record.cells for record in tail])):
+        for _ in self.find_footer([record.cells for record in tail]):
             tail.pop()
-        if self.ends_with_totals([record.cells for record in tail]):
-            raise MalformedError(
-                tail[-1].line,
-                "this looks like a row of totals.",
+        if self.ends_with_totals([record.cells for record in tail], passed + len(tail)):
+            fix = (
                 f"Set skip_last = {(self.layout.skip_last or 0) + 1} to leave it out, "
-                "or skip_last = 0 if it is data.",
+                "or skip_last = 0 if it is data."
             )
+            if isinstance(self.layout, Precedent):
+                fix = "Remove it, or move it up if it is data."
+            raise MalformedError(tail[-1].line, "this looks like a row of totals.", fix)
         yield from map(self._of_full_width, tail)
 
-    def count_footer(self, tail: list[list[str]]) -> int:
-        """Return how many of the last rows are no data."""
-        count = min(self.layout.skip_last or 0, len(tail))
+    def find_footer(self, tail: list[list[str]]) -> Sequence[list[str]]:
+        """Set `below`, the last rows that are no data, and return it."""
+        start = max(len(tail) - (self.layout.skip_last or 0), 0)
         if isinstance(self.layout, Precedent):
-            odd = [margins.is_footer(cells, len(self.headers)) for cells in tail[::-1][:count]]
-            return [*odd, False].index(False)
-        return count
+            for at in range(start, len(tail)):
+                if not margins.is_footer(tail[at], tail[:at], self.layout.below):
+                    start = at + 1
+        self.below = tail[start:]
+        return self.below
 
-    def ends_with_totals(self, tail: list[list[str]]) -> bool:
+    def ends_with_totals(self, tail: list[list[str]], rows: int) -> bool:
         if not tail or self.layout.skip_last == 0:
             return False
         first = list(takewhile(lambda cells: cells != tail[-1], self._head))
-        return all(margins.is_totals(tail[-1], others) for others in (first, tail[:-1]))
+        return all(margins.is_totals(tail[-1], others, rows - 1) for others in (first, tail[:-1]))
 
     def _of_full_width(self, record: Record) -> list[str]:
         if (width := len(record.cells)) != len(self.headers):

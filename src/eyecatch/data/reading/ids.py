@@ -34,9 +34,11 @@ def id_list(cells: Cells) -> str:
                 'Name what parts them, as in history_separator = "|".',
             )
         members = literal(r"""'[^']*'|"[^"]*"|[^\s,]+""")
-        quoted = f"regexp_extract_all({text}[2:-2], {members})"
+        inner = rf"regexp_replace({text}[2:-2], 'np\.\w+\(([^)]*)\)', '\1', 'g')"
+        member = r"""trim(regexp_replace(id, '^(None|nan|null|(\d+)\.0*)$', '\2'), '''"')"""
         parts = f"""CASE WHEN {text} IN {literals(MISSING)} THEN NULL
-            WHEN {printed} THEN list_transform({quoted}, lambda id: trim(id, '''"'))
+            WHEN {printed}
+            THEN list_transform(regexp_extract_all({inner}, {members}), lambda id: {member})
             ELSE string_split({text}, {separator}) END"""
     trimmed = _padded(
         f"regexp_replace(id, '^{PADDING}+|{PADDING}+$', '', 'g')", cells.column.digits

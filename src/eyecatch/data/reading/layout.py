@@ -1,6 +1,8 @@
 """How a table's file is written."""
 
 import codecs
+import json
+from collections.abc import Mapping
 from typing import Literal
 
 import duckdb
@@ -8,6 +10,8 @@ from pydantic import Field, field_validator
 
 from eyecatch.settings import Settings
 
+LEFT_OUT = "left out"
+"""The key, among what files settle, of the rows that were no data."""
 MICROSECONDS = {
     "seconds": 1e6,
     "milliseconds": 1e3,
@@ -37,12 +41,14 @@ class Layout(Settings):
     skip_last: int | None = Field(None, ge=0, le=10)
     """The rows at the end that are no data, such as one of totals."""
 
-    def for_other_files(self) -> "Precedent":
+    def for_other_files(self, settled: Mapping[str, str] | None = None) -> "Precedent":
         """The layout in which to read files that come later, such as rows to score.
 
-        Save the layout itself, and call this when reading.
+        Save the layout itself and what its files `settled`, and call this when reading.
         """
-        return Precedent(**self.model_dump(include=set(Layout.model_fields)))
+        above, below = json.loads((settled or {}).get(LEFT_OUT, "[[], []]"))
+        keys = self.model_dump(include=set(Layout.model_fields))
+        return Precedent(**keys, above=above, below=below)
 
     @field_validator("columns")
     @classmethod
@@ -87,11 +93,14 @@ class Layout(Settings):
 class Precedent(Layout):
     """How an earlier file was written. A file of another shape is read as it describes itself."""
 
+    above: list[list[str]]
+    """The rows that `skip_first` left out of it."""
+    below: list[list[str]]
+    """The shapes of those that `skip_last` did."""
+
     def as_plain(self) -> "Precedent":
         """Keep only what may hold for a file in any format."""
-        return Precedent(
-            **self.model_dump(include={"time_format", "sheet", "skip_first", "skip_last"})
-        )
+        return Precedent(**self.model_dump(exclude={"columns", "separator", "encoding", "decimal"}))
 
 
 def _is_time_pattern(pattern: str) -> bool:

@@ -17,41 +17,51 @@ FEWEST_BELOW = 3
 Row = list[str]
 
 
-def worded_columns(first: list[Row], below: list[Row]) -> int:
-    """Count the columns in which a row with no figure has words, and the rows below figures."""
-    if not first or any(map(_is_figure, first[0])):
-        return 0
-    columns = zip(first[0], *(row for row in below if len(row) == len(first[0])), strict=True)
-    return sum(
+def begins_with_units(rows: list[Row]) -> bool:
+    """Whether a first row with no figure has words over several columns of figures.
+
+    One such column may be of ids, and if it is numeric, its conversion objects.
+    """
+    if len(rows) <= FEWEST_BELOW or any(map(_is_figure, rows[0])):
+        return False
+    worded = sum(
         _is_filled(top)
         and any(map(_is_figure, cells))
         and all(map(_is_figure, filter(_is_filled, cells)))
-        for top, *cells in columns
+        for top, *cells in _columns(rows[0], rows[1:])
     )
+    return worded > 1
 
 
-def begins_with_units(rows: list[Row]) -> bool:
-    """One such column may be of ids, and if it is numeric, its conversion objects."""
-    return len(rows) > FEWEST_BELOW and worded_columns(rows[:1], rows[1:]) > 1
+def is_footer(row: Row, others: list[Row], earlier: list[Row]) -> bool:
+    """Whether a last row is totals, or has the shape of an `earlier` footer and of no data."""
+    known = set(map(tuple, earlier)) - set(map(shape, others))
+    return shape(row) in known or is_totals(row, others, None)
 
 
-def is_footer(row: Row, width: int) -> bool:
-    filled = [cell.strip() for cell in row if cell.strip()]
-    is_note = len(row) != width or (len(filled) == 1 and width > 2 and " " in filled[0])
-    return is_note or bool(filled and TOTAL.fullmatch(filled[0]))
-
-
-def is_totals(row: Row, others: list[Row]) -> bool:
-    """A word for a total and only figures after it, among blanks or above all those before."""
+def is_totals(row: Row, others: list[Row], count: int | None) -> bool:
+    """A word for a total and then figures: among blanks, above all before, or the rows' `count`."""
     word, *figures = [cell.strip() for cell in row if cell.strip()] or [""]
     if not (TOTAL.fullmatch(word) and figures and all(map(_is_figure, figures))):
         return False
-    columns = list(zip(row, *(each for each in others if len(each) == len(row)), strict=True))
+    columns = _columns(row, others)
     if any(own.strip() == word and own in cells for own, *cells in columns):
         return False
+    if count and count > FEWEST_BELOW and count in map(_size, figures):
+        return True
     return len(figures) + 1 < len(row) or any(
         _size(own) >= sum(map(_size, cells)) > 0 for own, *cells in columns if _is_figure(own)
     )
+
+
+def _columns(row: Row, others: list[Row]) -> list[tuple[str, ...]]:
+    return list(zip(row, *(each for each in others if len(each) == len(row)), strict=True))
+
+
+def shape(row: Row) -> tuple[str, ...]:
+    """Keep the first word, and which cells are filled, as figures and dates change."""
+    word = re.findall(r"[^\W\d]+", " ".join(row).casefold())[:1]
+    return *word, *("x" * bool(cell.strip()) for cell in row)
 
 
 def _is_filled(cell: str) -> bool:

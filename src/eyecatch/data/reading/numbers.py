@@ -72,6 +72,8 @@ def _written_number(cells: Cells) -> str:
 
 def _decimal_mark(cells: Cells, text: str, fits: dict[str, str]) -> str:
     layout = cells.part.layout
+    if mark := cells.part.own_mark(int(cells.raw.removeprefix("c"))):
+        return mark
     # A comma-separated file may well be a plain one, whatever its precedent was.
     if layout.decimal and not (isinstance(layout, Precedent) and _separator(cells) == ","):
         return layout.decimal

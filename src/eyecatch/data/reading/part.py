@@ -36,6 +36,9 @@ class Part(ABC):
     name: str
     headers: list[str]
     layout: Layout
+    above: Sequence[list[str]] = ()
+    below: Sequence[list[str]] = ()
+    """The rows left out before and after the data, once it has been read."""
 
     @abstractmethod
     def stage(self, db: duckdb.DuckDBPyConnection, picks: Sequence[int]) -> None:
@@ -61,6 +64,10 @@ class Part(ABC):
     def place(self, row: int) -> str:
         """Say where a person finds the row at this position."""
         return f"{self.name}, row {row + 1}"
+
+    def own_mark(self, position: int) -> str | None:
+        """Return the decimal mark of a column whose text the part itself wrote."""
+        return None
 
     def hint(self, row: int, rows: int, text: str) -> str:
         """Say what else a faulty cell may be, by where its row is among all."""

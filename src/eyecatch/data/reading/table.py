@@ -1,5 +1,6 @@
 """Reading a source into a typed table, and streaming its rows as they were."""
 
+import json
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +10,13 @@ import duckdb
 import pyarrow as pa
 
 from eyecatch.data.reading.cells import Cells, Column
-from eyecatch.data.reading.layout import Layout
+from eyecatch.data.reading.layout import LEFT_OUT, Layout, Precedent
+from eyecatch.data.reading.margins import shape
 from eyecatch.data.reading.part import Part, fold
 from eyecatch.data.reading.roles import check_nulls, convert, sql_type
 from eyecatch.data.reading.sources import Source, open_parts
 from eyecatch.errors import EyecatchError, suggest
+from eyecatch.progress import notify
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,12 @@ class Loaded:
         """Say where a row is, such as `clicks.csv, line 1042`. It rereads the file to find out."""
         at = bisect_right(self._starts, row) - 1
         return self._parts[at].place(row - self._starts[at])
+
+    @property
+    def files(self) -> list[tuple[str, int, int]]:
+        """Each one's name, its first row, and the row after its last."""
+        ends = [*self._starts[1:], self.rows]
+        return list(zip((part.name for part in self._parts), self._starts, ends, strict=True))
 
 
 def read_table(
@@ -59,11 +68,21 @@ def read_table(
             starts.append(
                 starts[-1] + _append(cursor, table, part, columns, found, starts[-1], settled)
             )
+            _note_left_out(part, settled)
     rows = starts.pop()
     if not rows and not may_be_empty:
         raise EyecatchError(f"{name} has no rows.", "Give a table with at least one row.")
     absent = {c.alias for c in columns if not any(c in found for found in positions)}
     return Loaded(rows, absent, name, settled, parts, starts)
+
+
+def _note_left_out(part: Part, settled: dict[str, str]) -> None:
+    """Remember a first file's units and totals, and report a later one's."""
+    if isinstance(part.layout, Precedent):
+        for row in (*part.above, *part.below):
+            notify(f"note: {part.name} has a row that is no data, and is left out: {row}")
+    elif part.above or part.below:
+        settled[LEFT_OUT] = json.dumps([part.above, list(map(shape, part.below))])
 
 
 def _ordered_cursor(db: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
