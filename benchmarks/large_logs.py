@@ -4,7 +4,6 @@ import compileall
 import math
 import shutil
 import sys
-import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -60,8 +59,7 @@ def write_log(rows):
 
 
 def timed(*command):
-    began = time.perf_counter()
-    return run_measured([sys.executable, *command]) | {"seconds": time.perf_counter() - began}
+    return run_measured([sys.executable, *command])
 
 
 def register(rows):
@@ -86,7 +84,7 @@ def sort_with_duckdb(rows):
 
 
 def show(name, results):
-    seconds, memory = (median(each[key] for each in results) for key in ("seconds", "memory"))
+    seconds, memory = (median(each[key] for each in results) for key in ("wall", "memory"))
     print(f"  {name:24}{seconds:8.2f} s, {memory:.2f} GiB", flush=True)
     return seconds
 
@@ -104,7 +102,7 @@ def growth():
     small, large = show("5M", [register(SMALL) for _ in range(3)]), show("50M", [register(LARGE)])
     sort = LARGE * math.log(LARGE) / (SMALL * math.log(SMALL))
     print(f"  {large / small:.1f} times as long, where n log n gives {sort:.1f}")
-    small, large = (sort_with_duckdb(rows)["seconds"] for rows in (SMALL, LARGE))
+    small, large = (sort_with_duckdb(rows)["wall"] for rows in (SMALL, LARGE))
     print(f"  {large / small:.1f} times for DuckDB to sort the same files by time")
 
 

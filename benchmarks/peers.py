@@ -9,6 +9,7 @@ import copy
 import json
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -19,7 +20,9 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy
 
 BATCH, DIM, ATTENTION, HIDDEN, TOWER = 1024, 16, [64, 16], [200, 80], [256, 64, 12]
-WARM_UP = 3
+HISTORY, WARM_UP = 50, 3
+
+Columns = Mapping[str, np.ndarray]
 
 
 class Peer(nn.Module):
@@ -70,7 +73,7 @@ class DeepCtr(Peer):
         super().__init__(folder)
         history = SparseFeat("hist_item", self.items, DIM, embedding_name="item")
         features = [SparseFeat("user", self.users, DIM), SparseFeat("item", self.items, DIM)]
-        features.append(VarLenSparseFeat(history, maxlen=50, length_name="length"))
+        features.append(VarLenSparseFeat(history, maxlen=HISTORY, length_name="length"))
         self.din = DIN(
             features,
             ["item"],
@@ -159,15 +162,41 @@ PEERS = {
 }
 
 
-def read_batches(path: Path) -> list[tuple[Tensor, ...]]:
-    stored = np.load(path)
+def split_ratings(path: Path, folder: Path, rows: int) -> dict[str, Columns]:
+    """Make from MovieLens's own file what an export holds, as a user of the peer would."""
+    import pandas as pd
+
+    log = pd.read_csv(path, sep="\t", names=["user", "item", "rating", "time"])
+    log = log.sort_values("time", ignore_index=True).assign(label=lambda log: log["rating"] >= 4)
+    columns = {name: log[name].to_numpy(np.int32) for name in ("label", "user", "item")}
+    columns["history"] = history = np.zeros((len(log), HISTORY), np.int32)
+    for _, own in log.groupby("user"):
+        liked = own[own["label"]]
+        ends = liked["time"].searchsorted(own["time"])[:, None] + np.arange(HISTORY)
+        history[own.index] = np.append(np.zeros(HISTORY, np.int32), liked["item"])[ends]
+    train, valid, test = np.split(np.arange(len(log)), [len(log) * 8 // 10, len(log) * 9 // 10])
+    tables = {}
+    for role in ("user", "item"):
+        # Row 0 is for padding, and row 1 for what training never saw.
+        seen, table = np.unique(columns[role][train]), np.arange(log[role].max() + 1).clip(max=1)
+        table[seen], tables[f"{role}_rows"] = 2 + np.arange(len(seen)), table
+    np.savez(folder / "tables.npz", **tables)
+    random = np.random.default_rng(0)
+    epochs = np.concatenate([random.permutation(train) for _ in range(0, rows, len(train))])
+    chosen = {"train": epochs, "valid": valid, "test": test}
+    return {
+        split: {name: each[at] for name, each in columns.items()} for split, at in chosen.items()
+    }
+
+
+def batches_of(stored: Columns, size: int = BATCH) -> list[tuple[Tensor, ...]]:
     columns = (torch.from_numpy(stored[name]) for name in ("label", "user", "item", "history"))
-    return list(zip(*(column.split(BATCH) for column in columns), strict=True))
+    return list(zip(*(column.split(size) for column in columns), strict=True))
 
 
 @torch.no_grad()
-def measure_auc(peer: Peer, path: Path) -> float:
-    batches = read_batches(path)
+def measure_auc(peer: Peer, split: Columns) -> float:
+    batches = batches_of(split)
     peer.eval()
     scores = torch.cat([peer(*peer.prepare(*ids)).view(-1) for _, *ids in batches])
     peer.train()
@@ -180,14 +209,21 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--validate-every", type=int, help="and test the best weights")
+    parser.add_argument("--batch", type=int, default=BATCH)
+    parser.add_argument("--from-ratings", type=Path, help="in place of exported batches")
     options = parser.parse_args()
     folder = options.folder
+    if options.from_ratings:
+        splits = split_ratings(options.from_ratings, folder, options.steps * options.batch)
+    else:
+        splits = {name: np.load(folder / f"{name}.npz") for name in ("train", "valid", "test")}
 
     torch.manual_seed(0)
     peer = PEERS[options.peer](folder)
     adam = torch.optim.Adam(peer.parameters(), lr=1e-3, fused=True)
-    samples, seconds, best_auc, best = 0, 0.0, 0.0, None
-    for step, (label, *ids) in enumerate(read_batches(folder / "train.npz")[: options.steps], 1):
+    samples, seconds, valid, best = 0, 0.0, {"auc": 0.0}, None
+    batches = batches_of(splits["train"], options.batch)[: options.steps]
+    for step, (label, *ids) in enumerate(batches, 1):
         inputs, label = peer.prepare(*ids), label.float()
         start = time.perf_counter()
         binary_cross_entropy(peer(*inputs).view(-1), label).backward()
@@ -196,12 +232,12 @@ def main() -> None:
         if step > WARM_UP:
             samples, seconds = samples + len(label), seconds + time.perf_counter() - start
         due = options.validate_every and step % options.validate_every == 0
-        if due and (auc := measure_auc(peer, folder / "valid.npz")) > best_auc:
-            best_auc, best = auc, copy.deepcopy(peer.state_dict())
+        if due and (auc := measure_auc(peer, splits["valid"])) > valid["auc"]:
+            valid, best = {"auc": auc, "step": step}, copy.deepcopy(peer.state_dict())
     result = {"samples_per_second": samples / seconds}
     if best:
         peer.load_state_dict(best)
-        result["test"] = {"auc": measure_auc(peer, folder / "test.npz")}
+        result |= {"valid": valid, "test": {"auc": measure_auc(peer, splits["test"])}}
     print(json.dumps(result))
 
 

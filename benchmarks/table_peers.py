@@ -15,11 +15,11 @@ from torch.nn.functional import binary_cross_entropy
 from torch_rechub.basic.features import SparseFeature
 from torch_rechub.models.ranking import DCNv2, DeepFM
 
-EPOCHS, PATIENCE, CROSSES = 30, 3, 3
+PATIENCE, CROSSES = 3, 3
 
 
 def main() -> None:
-    kind, path, seed = sys.argv[1:]
+    kind, path, seed, most_epochs = sys.argv[1:]
     torch.manual_seed(int(seed))
     arrays = {name: torch.from_numpy(each) for name, each in np.load(path).items()}
     sizes = (arrays["train"].max(0).values + 1).tolist()
@@ -41,7 +41,7 @@ def main() -> None:
         return {"auc": roc_auc_score(arrays[f"{split}_labels"], model(named(arrays[split])))}
 
     seconds, epochs = [], []
-    while len(epochs) < EPOCHS:
+    while len(epochs) < int(most_epochs):
         order = torch.randperm(len(arrays["train"])).split(BATCH)
         batches = [(named(arrays["train"][rows]), arrays["train_labels"][rows]) for rows in order]
         model.train()

@@ -14,6 +14,7 @@ from workloads import WORK, WORKSPACE, frappe
 import eyecatch
 from eyecatch.data import Dataset
 
+MOST_EPOCHS = 30
 STRENGTHS = (0.1, 0.3, 1, 3, 10)
 
 
@@ -60,7 +61,9 @@ def main() -> None:
     np.savez(path := WORK / "frappe.npz", **(arrays := columns(dataset)))
     for model in ("deepfm", "dcn"):
         peer = [peers_python(), HERE / "table_peers.py", model, path]
-        pairs = [(ours(dataset, model, seed), run_measured([*peer, seed])) for seed in seeds]
+        pairs = [
+            (ours(dataset, model, seed), run_measured([*peer, seed, MOST_EPOCHS])) for seed in seeds
+        ]
         print(model)
         own, theirs = map(describe, ("Eyecatch", "Torch-RecHub"), zip(*pairs, strict=True))
         print(f"  {own / theirs:.2f}x", flush=True)

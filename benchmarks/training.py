@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -59,10 +60,11 @@ def peers_python() -> Path:
     return home / "bin" / "python"
 
 
-def run_measured(command: list[object]) -> dict:
-    """Run a command that prints JSON, and add its process tree's peak anonymous memory in GiB."""
+def run_measured(command: list[object], folder: Path | None = None) -> dict:
+    """Run a command that prints JSON, and add its `wall` time and its peak anonymous `memory`."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
-        process, peak = psutil.Popen(list(map(str, command)), stdout=out, stderr=errors), 0
+        began, peak = time.perf_counter(), 0
+        process = psutil.Popen(list(map(str, command)), stdout=out, stderr=errors, cwd=folder)
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 usages = [each.memory_info() for each in (process, *process.children(True))]
@@ -74,15 +76,20 @@ def run_measured(command: list[object]) -> dict:
         errors.seek(0)
         if process.returncode:
             sys.exit(errors.read())
-        return json.load(out) | {"memory": peak / 2**30}
+        return json.load(out) | {"wall": time.perf_counter() - began, "memory": peak / 2**30}
 
 
 def train(who: str, work: Work, dataset: Dataset, steps: int, validate_every: int = 0) -> dict:
     if who != "Eyecatch":
         options = ["--steps", steps, "--validate-every", validate_every]
         return run_measured([peers_python(), HERE / "peers.py", who, WORK / "batches", *options])
-    command = [sys.executable, "-m", "eyecatch", "train", dataset.ref, "--model", work.model]
-    command += ["--set", f"max_steps={steps}", "--set", f"validate_every={validate_every or steps}"]
+    return train_for(dataset, work.model, steps, validate_every=validate_every or steps)
+
+
+def train_for(dataset: Dataset, model: str, steps: int, **settings: int) -> dict:
+    command = [sys.executable, "-m", "eyecatch", "train", dataset.ref, "--model", model]
+    for key, value in ({"max_steps": steps, "validate_every": steps} | settings).items():
+        command += ["--set", f"{key}={value}"]
     result = run_measured([*command, "--json", "--workspace", WORKSPACE])
     eyecatch.remove_run(result["run"], workspace=WORKSPACE)
     return result

@@ -99,22 +99,52 @@ def wide(name: str, items: int, rows: int, *, images: bool) -> Dataset:
     return dataset
 
 
+def generated_log(
+    rows: int, users: int, items: int, *, skewed: bool = True, categorical: int = 0
+) -> pa.Table:
+    """Events in time order, three in ten of them clicks. With no users, a plain table."""
+    random = np.random.default_rng(0)
+    columns = {f"c{place}": log_uniform(random, 1000, rows, 1) for place in range(categorical)}
+    if users:
+        item = log_uniform(random, items, rows, 1) if skewed else random.integers(items, size=rows)
+        columns |= {
+            "user": random.integers(users, size=rows),
+            "item": item,
+            "time": np.arange(rows),
+        }
+    return pa.table(columns | {"label": (random.random(rows) < 0.3).astype(np.int8)})
+
+
+def generated(rows: int, users: int, items: int, *, history: int = 50, **shape: int) -> Dataset:
+    """Register such a log. Its labels are random, so it is only good for timing."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    log = generated_log(rows, users, items, **shape)
+    parquet.write_table(log, path := WORK / "generated.parquet")
+    events = {role: role for role in ("user", "item", "time", "label") if role in log.column_names}
+    events |= {"path": str(path), "history_length": history}
+    events |= {"categorical": log.column_names[: shape.get("categorical", 0)]}
+    # Sequences are long to validate on, and that is off the clock.
+    events |= {"valid_share": 0.005, "test_share": 0.005} if users else {}
+    spec = Spec.parse({"name": "generated", "events": events}, "generated")
+    return eyecatch.add_dataset(spec, workspace=WORKSPACE)
+
+
 def log_uniform(random: np.random.Generator, count: int, size: int, head: int) -> np.ndarray:
     """Draw ids whose chances fall as 1 / (rank + head)."""
     ranks = head * (1 + count / head) ** random.random(size) - head
     return random.permutation(count)[ranks.astype(np.int64)]
 
 
-def export_for_peers(dataset: Dataset, steps: int, folder: Path) -> None:
+def export_for_peers(dataset: Dataset, steps: int, folder: Path, size: int = BATCH) -> None:
     """Write the batches of Eyecatch's first `steps` steps, and the held-out splits, padded."""
     folder.mkdir(parents=True, exist_ok=True)
     users, items = dataset.featurizer.users, dataset.featurizer.items
     assert users
     assert items
-    loader = dataset.train.batches(BATCH)
+    loader = dataset.train.batches(size)
     epochs = range(math.ceil(steps / len(loader)))
     shuffled = np.concatenate([batch.position for _ in epochs for batch in loader])
-    positions = {"train": shuffled[: steps * BATCH]}
+    positions = {"train": shuffled[: steps * size]}
     for split in (dataset.train, dataset.valid, dataset.test):
         chosen = positions.get(split.name, np.arange(len(split)))
         np.savez(folder / f"{split.name}.npz", **_padded(split, chosen))
