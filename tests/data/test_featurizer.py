@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from eyecatch.data import Featurizer, NumericColumn, add_dataset
+from eyecatch.data.vocabulary import MISSING
 from eyecatch.errors import EyecatchError
 
 ITEMS = {"path": "items.csv", "categorical": ["brand"], "numeric": ["price"]}
@@ -134,3 +135,17 @@ def test_constant_and_empty_columns_are_harmless_and_reported(shop):
     assert not batch.numeric.any()
     assert batch.missing.sum(0).tolist() == [0, len(batch) - 1, len(batch)]
     assert sum("constant or empty" in warning for warning in dataset.summary.warnings) == 4
+
+
+def test_a_wide_tables_last_columns_are_encoded_as_its_first(shop):
+    names, events = [f"x{n}" for n in range(110)], shop.log()
+    for at, event in enumerate(events):
+        event |= dict.fromkeys(names, f"é'{at * 7 % 300}" if at % 5 else "") | {"none": ""}
+    dataset = shop.add(events, categorical=[*names, "none"])
+    for split in dataset.splits:
+        codes = split.rows["categorical"]
+        assert (codes[:, :-1] == codes[:, :1]).all()
+        assert (set(codes[:, -1]), len(set(codes[:, 0])) > 2) == ({MISSING}, True)
+    with shop.read(dataset, [events[1] | {"x0": "new", "x108": "new"}]) as new:
+        [codes] = new.split.rows["categorical"]
+        assert codes[0] == codes[108] != codes[1] == codes[109]

@@ -14,6 +14,9 @@ from eyecatch.data.storage import Rows, write_table
 from eyecatch.data.vocabulary import MISSING, UNKNOWN, Vocabulary
 
 SAMPLED_ROWS = 100_000
+SLICE = 50
+MOST_JOINS = 40
+"""Joins can spill to disk, but planning a long chain of them takes cubic time."""
 
 
 def feature_columns(table: FeatureTable) -> list[Column]:
@@ -66,12 +69,18 @@ def fit_columns(
     numeric = earlier.numeric if earlier else _fit_numbers(db, table, rows, key, name_of)
     separators = {name_of(name): table.value_separator for name in table.multi_valued}
     columns = Columns.create(folder, [*map(name_of, table.categories)], numeric, separators)
+    source, aliases = rows, [f"c{i}" for i in range(len(columns.categorical))]
     for i, column in enumerate(columns.categorical):
+        # A query of one column is planned for all of its table's, so a wide one goes in slices.
+        if len(aliases) > SLICE and not i % SLICE:
+            source, listed = "sliced", ", ".join(aliases[i : i + SLICE])
+            db.execute(f"CREATE OR REPLACE TABLE sliced AS SELECT split, {listed} FROM {rows}")
         before = earlier.categorical[i].values if earlier else None
         # A set that no event has may yet be made of values that training saw.
         met = "true" if column.separator else "t.split IS NOT NULL"
-        texts = f"SELECT c{i}, split FROM {rows} t WHERE {met}"
+        texts = f"SELECT c{i}, split FROM {source} t WHERE {met}"
         write_vocabulary(db, column.values, texts, before, 1 if column.separator else fewest)
+    db.execute("DROP TABLE IF EXISTS sliced")
 
 
 def _fit_numbers(
@@ -107,9 +116,15 @@ class Encoding:
         """Select the index of `alias`: `UNKNOWN` if the vocabulary lacks it, or else `blank`."""
         known = f"known_{alias}"
         self.db.register(known, vocabulary.table())
-        self.joins.append(f"LEFT JOIN {known} ON {known}.text = e.{alias}")
+        if len(self.joins) < MOST_JOINS:
+            self.joins.append(f"LEFT JOIN {known} ON {known}.text = e.{alias}")
+            index = f"{known}.index"
+        else:
+            texts = f"SELECT text FROM {known} ORDER BY index"
+            self.db.execute(f"CREATE OR REPLACE TYPE {known} AS ENUM ({texts})")
+            index = f"enum_code(TRY_CAST(e.{alias} AS {known}))::INTEGER + {vocabulary.first}"
         fallback = f"if(e.{alias} IS NULL, {blank}, {UNKNOWN})"
-        self.selects.append(f'coalesce({known}.index, {fallback}) AS "{alias}"')
+        self.selects.append(f'coalesce({index}, {fallback}) AS "{alias}"')
 
     def add_features(self, columns: Columns) -> None:
         for i, column in enumerate(columns.categorical):

@@ -18,6 +18,9 @@ from eyecatch.data.reading.sources import Source, open_parts
 from eyecatch.errors import EyecatchError, suggest
 from eyecatch.progress import notify
 
+WIDE = 100
+"""Past this many columns, DuckDB takes longer to optimise their conversion than it saves."""
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -132,7 +135,10 @@ def _append(
     }
     values = {column: convert(cells) for column, cells in found.items()}
     selected = [f"rowid + {start}", *(values.get(column, "NULL") for column in columns)]
+    if len(columns) > WIDE:
+        db.execute("SET disabled_optimizers = 'in_clause,common_subexpressions'")
     db.execute(f"INSERT INTO {table} SELECT {', '.join(selected)} FROM staged")
+    db.execute("RESET disabled_optimizers")
     counts = ["count(*)", *(f'count("{column.alias}")' for column in found)]
     [(rows, *filled)] = db.sql(
         f"SELECT {', '.join(counts)} FROM {table} WHERE row >= {start}"
