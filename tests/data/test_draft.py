@@ -117,3 +117,9 @@ def test_public_logs_are_drafted_as_their_owners_describe_them(
     keys = ("user", "item", "time", "label", "split")
     assert [found.get(key, "-") for key in keys] == roles.split()
     assert (len(found["categorical"]), len(found["numeric"])) == (categorical, numeric)
+
+
+def test_numbers_with_a_dash_for_a_gap_are_still_numbers(log, tmp_path):
+    gapped = log.assign(weight=log["weight"].astype(str).mask(log.index % 9 == 0, "-"))
+    gapped.to_csv(path := tmp_path / "shop.csv", index=False)
+    assert "weight" in events(path)["numeric"]

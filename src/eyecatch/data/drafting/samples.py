@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from eyecatch.data.reading import LABELS, MISSING, Layout, connect, first_rows
 from eyecatch.data.reading.grid import CELLS_AT_ONCE
+from eyecatch.data.reading.numbers import NO_NUMBER
 from eyecatch.errors import EyecatchError
 
 SAMPLE_ROWS = 50_000
@@ -78,6 +79,9 @@ def read_samples(path: Path | str, layout: Layout) -> tuple[list[Sample], bool, 
     for name, array in zip(table.column_names, table.columns, strict=True):
         cells = ["" if value is None else str(value).strip() for value in array.to_pylist()]
         cells = ["" if cell in MISSING else cell for cell in cells]
+        if all(NUMBER.fullmatch(c) or c.lower() in ("", *NO_NUMBER) for c in set(cells)):
+            figures = [cell if cell.lower() not in NO_NUMBER else "" for cell in cells]
+            cells = figures if any(figures) else cells
         columns.append(Sample(name.strip(), cells, pa.types.is_nested(array.type)))
     headerless = not layout.columns and _header_is_data(columns)
     if headerless:
